@@ -1,0 +1,1 @@
+"""A timing-leakage verifier for 8-bit AVR."""

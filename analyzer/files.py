@@ -1,0 +1,62 @@
+"""Reading users' files, and writing ours so that a crash loses nothing."""
+
+import codecs
+import os
+import stat
+import uuid
+from pathlib import Path
+
+from .errors import AvrleakError
+from .limits import MAX_BINARY_BYTES, MAX_TEXT_BYTES
+
+
+def read_bytes(path: Path, limit: int = MAX_BINARY_BYTES) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise AvrleakError(f"{path}: not a regular file")
+        if status.st_size > limit:
+            raise AvrleakError(f"{path}: {status.st_size:,} bytes; the limit is {limit:,}")
+        return path.read_bytes()
+    except OSError as error:
+        raise AvrleakError(f"{path}: {error.strerror}") from None
+    except ValueError:
+        raise AvrleakError(f"{str(path)!r} is not a possible file name") from None
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark; any line ending becomes a line feed."""
+    data = read_bytes(path, limit)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise AvrleakError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    try:
+        # Renaming over a device or a pipe, such as /dev/stdout, would replace it.
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            partial.write_bytes(data)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise AvrleakError(f"{path}: cannot write: {error.strerror}") from None
+
+
+def cache_home() -> Path:
+    """The folder of installed compilers and of cached builds and results."""
+    if chosen := os.environ.get("AVRLEAK_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "avrleak"

@@ -1,0 +1,75 @@
+"""The records that describe an MCU and a program for it. Addresses count bytes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Mcu:
+    name: str
+    architecture: str  # avr-gcc's multilib, such as avr25 or avr51
+    family: str  # the cycle table: AVRe or AVRe+
+    flash_size: int
+    ram_start: int
+    ram_size: int
+    pc_bytes: int  # 2, or 3 with a 22-bit PC
+    features: frozenset[str]  # of mul, jmp, elpm, eijmp
+    storage_registers: tuple[int, ...]  # the data addresses of GPIOR0 to GPIOR2
+    simavr_name: str
+
+    @property
+    def ram_end(self) -> int:
+        """The first address past SRAM."""
+        return self.ram_start + self.ram_size
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str  # as the linker knows it
+    display_name: str  # demangled
+    address: int  # in flash, or in data space without the ELF's 0x800000
+    size: int
+    in_flash: bool
+    is_function: bool  # never a local label such as __udivmodhi4_ep
+    writable: bool = False  # in .data, .bss or .noinit, and not known to be const
+
+
+class MarkKind(StrEnum):
+    SECRET = "secret"
+    PUBLIC = "public"
+    DECLASSIFY = "declassify"
+    RANDOM = "random"
+    BEGIN = "begin"
+    END = "end"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A `nop` from avrleak.h. The pointer and the length are in register pairs, low byte first."""
+
+    kind: MarkKind
+    address: int
+    pointer_register: int = 0
+    length_register: int = 0
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Image:
+    mcu: Mcu
+    path: Path
+    flash: bytes  # from address 0 to the last byte loaded, 0xff in the gaps; may exceed the MCU
+    data: tuple[tuple[int, bytes], ...] | None  # .data and .bss at start-up; None for Intel HEX
+    data_end: int  # the first address past static data, .noinit included
+    constructors: tuple[int, ...]  # in the order in which they run
+    symbols: tuple[Symbol, ...]  # sorted by address
+    marks: tuple[Mark, ...] = ()
+    relaxed: bool = False  # the linker relaxed it in a way that may have spoilt its line table
+
+
+@dataclass(frozen=True)
+class SourceFrame:
+    function: str
+    file: Path
+    line: int

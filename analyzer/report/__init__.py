@@ -1,0 +1,1 @@
+"""Reports and baselines, made from results alone."""

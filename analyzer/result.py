@@ -1,0 +1,161 @@
+"""The JSON report, schema 1. Every other format is made from these records alone."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Verdict(StrEnum):
+    PROVEN = "proven"
+    BALANCED = "balanced"
+    LEAK = "leak"
+    UNKNOWN = "unknown"
+    SKIPPED = "skipped"
+    ERROR = "error"
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
+
+
+class Cycles(Record):
+    min: int
+    max: int
+    exact: bool = Field(description="min and max hold for all secrets")
+    histogram: dict[int, int] = Field({}, description="cycles to the number of runs")
+
+
+class WitnessRun(Record):
+    inputs: dict[str, str] = Field(description="hex bytes in memory order")
+    cycles: int
+    values: dict[str, int] = Field({}, description="the scalar inputs again, as numbers")
+
+
+class Frame(Record):
+    symbol: str
+    address: int = Field(description="the byte address of the instruction, or of the call")
+    file: str | None = None
+    line: int | None = None
+
+
+class ListingLine(Record):
+    address: int
+    text: str
+
+
+class SourceLine(Record):
+    line: int
+    text: str
+
+
+class Finding(Record):
+    symbol: str = Field(description="the function that holds the guilty instruction")
+    address: int
+    instruction: str = ""
+    kind: Literal["branch", "skip", "jump", "return", "store"] = "branch"
+    helper: str | None = Field(None, description="the library routine that the user's code calls")
+    caller: str = Field("", description="the nearest function of the user's")
+    file: str | None = Field(None, description="the nearest frame that has the user's source")
+    line: int | None = None
+    call_stack: tuple[Frame, ...] = Field((), description="innermost first")
+    source: tuple[SourceLine, ...] = ()
+    disassembly: tuple[ListingLine, ...] = ()
+
+
+class FunctionProfile(Record):
+    symbol: str
+    calls: int
+    cycles: int = Field(description="in all its calls, callees included")
+    own_cycles: int = 0
+    sees_secret: bool
+
+
+class Stats(Record):
+    max_t: float | None = Field(description="the largest |t|; null if no test gives a number")
+    test: str = Field("", description="the test that gave it")
+    note: str = Field("", description="why t is missing or rests on few runs")
+    fixed: dict[int, int] = Field({}, description="the fixed class: cycles to runs")
+    random: dict[int, int] = Field({}, description="the random class: cycles to runs")
+
+
+class Memory(Record):
+    flash: int
+    static: int
+    buffers: int
+    stack: int | None = Field(description="the deepest in the example run")
+    flash_available: int
+    ram_available: int
+
+
+class Provenance(Record):
+    compiler_version: str = ""
+    libgcc: str = Field("", description="whose libgcc was linked")
+    commands: tuple[str, ...] = ()
+    cflags: tuple[str, ...] = Field((), description="what the user added to the usual flags")
+    image_sha256: str = ""
+    prototype: str = ""
+    seed: int = 0
+    replay: str | None = Field(None, description="the key of this cell's entry in `replays`")
+
+
+class History(Record):
+    """Where this leak comes and goes among the cells of the same report."""
+
+    last_clean: str | None = None
+    first_bad: str | None = None
+    fixed_in: str | None = None
+    clean_levels: tuple[str, ...] = ()
+
+
+class Result(Record):
+    name: str
+    compiler: str = Field(description="an id such as gcc-5; `prebuilt` for a linked image")
+    mcu: str
+    opt: str = Field(description="O0 to Os; `-` for a linked image")
+    verdict: Verdict
+    reason: str
+    method: Literal["", "prover", "sampling", "enumeration", "solver"] = ""
+    assumptions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    runs: int = 0
+    cycles: Cycles | None = None
+    witness: tuple[WitnessRun, ...] = ()
+    findings: tuple[Finding, ...] = Field((), description="for `unknown`, where analysis stopped")
+    functions: tuple[FunctionProfile, ...] = ()
+    stats: Stats | None = None
+    memory: Memory | None = None
+    history: History | None = None
+    expected: tuple[Verdict, ...] = Field((), description="what the suite expects, if it says")
+    build: Provenance = Field(default_factory=Provenance)
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.name, self.compiler, self.mcu, self.opt
+
+
+class Shard(Record):
+    index: int = Field(description="from 1")
+    count: int
+    plan: str = Field(description="a digest of all shards' cells and options")
+
+
+class Scope(Record):
+    """What the command line selected. An empty field left the choice to the suites."""
+
+    only: tuple[str, ...] = ()
+    cc: tuple[str, ...] = ()
+    mcu: tuple[str, ...] = ()
+    opt: tuple[str, ...] = ()
+
+
+class Report(Record):
+    schema_version: Literal[1] = Field(1, alias="schema")
+    results: tuple[Result, ...]
+    tools: dict[str, str] = Field({}, description="versions of avrleak and simavr")
+    scope: Scope = Field(default_factory=Scope)
+    shard: Shard | None = None
+    interrupted: bool = False
+    replays: dict[str, str] = Field(
+        {}, description="what `avrleak replay` runs: flash and memory layout, zlib and base64"
+    )

@@ -1,0 +1,1 @@
+"""What to check: prototypes and suite files."""

@@ -1,0 +1,153 @@
+"""The records that say what to check. Values are resolved: no record refers to a value file."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+OPT_LEVELS = ("O0", "O1", "O2", "O3", "Os")
+
+
+class Role(StrEnum):
+    SECRET = "secret"
+    PUBLIC = "public"
+    OUT = "out"
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Elements `start` to `stop - 1` of a parameter, with one role."""
+
+    start: int
+    stop: int
+    role: Role
+    value: bytes | None = None  # in memory order; fixes a public slice, an example otherwise
+    bounds: tuple[int, int] | None = None  # inclusive, for each element; signed if the type is
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    element_size: int  # 1, 2, 3, 4 or 8 bytes
+    signed: bool
+    length: int | None  # the elements of a buffer; None for an argument passed by value
+    slices: tuple[Slice, ...]  # in order, covering every element; a scalar has one
+    address_of: str | None = None  # `= &symbol`: a two-byte public scalar, fixed by the image
+
+    @property
+    def size(self) -> int:
+        return self.element_size * (1 if self.length is None else self.length)
+
+
+@dataclass(frozen=True)
+class Prototype:
+    function: str  # a symbol, a demangled C++ name, or a byte address such as 0x1a4
+    parameters: tuple[Parameter, ...]
+    return_size: int  # 0 for void
+    text: str
+
+
+@dataclass(frozen=True)
+class RandomSource:
+    """A function that is replaced by one that fills a buffer with secret bytes."""
+
+    function: str
+    argument_sizes: tuple[int, ...]
+    buffer_argument: int
+    length_argument: int
+    return_size: int
+    returns: int = 0
+
+
+@dataclass(frozen=True)
+class Declassification:
+    """A value that becomes public when `function` returns, for code that cannot be edited."""
+
+    function: str
+    why: str
+    return_size: int = 0  # bytes of the return value
+    symbol: str | None = None  # or a global, or a buffer of the call
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a buffer holds after the call: its bytes, or their SHA-256."""
+
+    content: bytes | None = None
+    sha256: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """A known answer. Inputs that it leaves out keep the prototype's value, or the lowest."""
+
+    inputs: dict[str, bytes] = field(default_factory=dict)  # whole parameters, in memory order
+    outputs: dict[str, Expected] = field(default_factory=dict)
+    returns: bytes | None = None
+    rng: bytes = b""  # what the random source gives first
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Axes as the user wrote them, `all` included. An empty axis is not chosen here."""
+
+    cc: tuple[str, ...] = ()
+    mcu: tuple[str, ...] = ()
+    opt: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The verdicts that are right in the cells that `where` matches, by glob."""
+
+    verdicts: tuple[str, ...]
+    where: Matrix = Matrix()
+
+
+@dataclass(frozen=True)
+class Source:
+    """C, C++, assembly, an object or a static library."""
+
+    path: Path  # absolute
+    flags: tuple[str, ...] = ()  # for this file alone, as from compile_commands.json
+
+
+@dataclass(frozen=True)
+class Code:
+    """Either sources to build, or one linked image (ELF or Intel HEX)."""
+
+    sources: tuple[Source, ...] = ()
+    image: Path | None = None
+    include: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
+    cflags: tuple[str, ...] = ()  # given to the compiler and to the link
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    prototype: Prototype
+    code: Code
+    setup: Prototype | None = None
+    secret_globals: tuple[str, ...] = ()  # SYMBOL, or ADDRESS:SIZE
+    random: RandomSource | None = None
+    declassify: tuple[Declassification, ...] = ()
+    examples: tuple[Example, ...] = ()
+    matrix: Matrix = Matrix()  # the call's own axes; they limit every other choice
+    expect: tuple[Expectation, ...] = ()  # the first that matches holds
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One block of a profile: these calls, by glob, on these axes."""
+
+    only: tuple[str, ...] = ()
+    matrix: Matrix = Matrix()
+
+
+@dataclass(frozen=True)
+class Suite:
+    calls: tuple[Call, ...]
+    root: Path  # reports give paths relative to this folder when they are not below the current one
+    matrix: Matrix = Matrix()
+    profiles: dict[str, tuple[Selection, ...]] = field(default_factory=dict)

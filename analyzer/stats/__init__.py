@@ -1,0 +1,1 @@
+"""Input classes and dudect's tests."""

@@ -1,0 +1,1 @@
+"""AVR for angr. Nothing else imports angr."""

@@ -1,0 +1,1 @@
+"""Finding and installing compilers, and building with them."""

@@ -1,0 +1,1 @@
+"""Running code: the native core and the simavr worker."""

@@ -1,0 +1,1 @@
+"""The built-in subjects: C libraries with their suites."""
