@@ -1,5 +1,6 @@
 """The records of a compiler and of a build."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,14 @@ class Compiler:
     path: Path
     linker: Path  # the avr-gcc that links: itself, or for clang the one whose libgcc it borrows
     libgcc: str  # the id and version of that avr-gcc
+    origin: str = ""  # installed, added, PATH, Arduino, PlatformIO or Microchip
+    libc_include: Path | None = None  # the headers of that avr-gcc's avr-libc
+    nm: Path | None = None  # of that avr-gcc's binutils
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        """The version as numbers, for ordering."""
+        return tuple(int(number) for number in re.findall(r"\d+", self.version))
 
 
 @dataclass(frozen=True)
@@ -36,3 +45,15 @@ class Build:
 
 class BuildError(AvrleakError):
     """The compiler or the linker refused. It costs one cell."""
+
+
+class TooLarge(BuildError):
+    """The program cannot even be linked for this MCU, because of its size."""
+
+    def __init__(self, needed: int, kind: str) -> None:
+        super().__init__(needed, kind)
+        self.needed = needed  # bytes
+        self.kind = kind  # flash or RAM
+
+    def __str__(self) -> str:
+        return f"the program needs {self.needed:,} bytes of {self.kind}"

@@ -1,0 +1,159 @@
+"""The command lines that compile and link a cell."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from ..spec.model import OPT_LEVELS, Source
+from .model import BuildError, BuildRequest
+
+OWN_HEADERS = Path(__file__).resolve().parent.parent / "include"
+
+# Wide enough that a program too large for its MCU still links, and can be measured.
+DATA_REGION_BYTES = 0xFD00
+_TEXT_REGION_BYTES = 0x7F0000
+
+
+class Language(StrEnum):
+    """The values are the drivers' names for `-x`."""
+
+    C = "c"
+    CXX = "c++"
+    ASSEMBLY = "assembler"
+    PREPROCESSED_ASSEMBLY = "assembler-with-cpp"
+
+    @property
+    def is_assembly(self) -> bool:
+        return self in (Language.ASSEMBLY, Language.PREPROCESSED_ASSEMBLY)
+
+
+_LANGUAGES = {
+    ".c": Language.C,
+    ".s": Language.ASSEMBLY,
+    **dict.fromkeys((".S", ".sx", ".asm"), Language.PREPROCESSED_ASSEMBLY),
+    **dict.fromkeys((".C", ".cc", ".cpp", ".cxx", ".c++", ".cp"), Language.CXX),
+}
+
+_FOLDER_FLAGS = ("-I", "-iquote", "-isystem", "-idirafter")
+_ASSEMBLER_FLAGS = (*_FOLDER_FLAGS, "-D", "-U", "-include", "-imacros", "-Wa,", "-Xassembler")
+_LINKER_FLAGS = ("-Wl,", "-Xlinker", "-l", "-L", "-T", "-u")
+_DRIVER_LINK_FLAGS = ("-mrelax", "-nostartfiles", "-nostdlib", "-nodefaultlibs")
+_TAKE_A_VALUE = frozenset(
+    {*_ASSEMBLER_FLAGS, *_LINKER_FLAGS, "-B", "-mllvm", "-Xclang", "-Xpreprocessor", "--param"}
+)
+
+
+def language_of(path: Path) -> Language | None:
+    """None for an object or a static library."""
+    if path.suffix.lower() in (".o", ".a", ".obj"):
+        return None
+    if language := _LANGUAGES.get(path.suffix) or _LANGUAGES.get(path.suffix.lower()):
+        return language
+    raise BuildError(f"{path}: not C, C++, assembly, an object or a static library, by its name")
+
+
+def _options(flags: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """Each flag together with its value, where that is a word of its own."""
+    words = iter(flags)
+    for word in words:
+        if word not in _TAKE_A_VALUE:
+            yield (word,)
+        elif (value := next(words, None)) is not None:
+            yield (word, value)
+        else:
+            raise BuildError(f"the flag {word} needs a value")
+
+
+def _user_options(request: BuildRequest, flags: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """A flag may not make the cell something other than its name says."""
+    for option in _options(flags):
+        flag = option[0]
+        if flag.lower() == f"-mmcu={request.mcu}" or flag == f"-{request.opt}":
+            continue
+        if flag.startswith("-mmcu="):
+            raise BuildError(f"the flag {flag} contradicts the cell's {request.mcu}; use --mcu")
+        if flag[1:] in OPT_LEVELS:
+            raise BuildError(f"the flag {flag} contradicts the cell's -{request.opt}; use --opt")
+        yield option
+
+
+def _applies(flag: str, language: Language, family: str) -> bool:
+    if flag.startswith(_LINKER_FLAGS) and flag != "-undef":
+        return False
+    if flag.startswith("-std="):
+        return not language.is_assembly and ("++" in flag) == (language is Language.CXX)
+    if family == "clang" and language.is_assembly:
+        return flag.startswith(_ASSEMBLER_FLAGS) or flag == "-mrelax"
+    return family == "gcc" or flag not in _DRIVER_LINK_FLAGS
+
+
+def compile_command(request: BuildRequest, source: Source, language: Language) -> list[str]:
+    """Without the input and the output."""
+    compiler, code = request.compiler, request.code
+    if compiler.family == "gcc" or language.is_assembly:
+        command = [str(compiler.linker)]
+    else:
+        command = [str(compiler.path), "--target=avr", "-nostdlibinc"]
+        command += ["-idirafter", str(compiler.libc_include)]
+        # GNU ld collects constructors from .ctors only, and knows no address-significance table.
+        command += ["-fno-use-init-array", "-fno-addrsig", "-Qunused-arguments"]
+    command += [f"-mmcu={request.mcu}", f"-{request.opt}", "-gdwarf-4"]
+    if language.is_assembly:
+        command.append("-Wa,--gdwarf2")  # some drivers do not hand -gdwarf-4 to the assembler
+    else:
+        command += ["-ffunction-sections", "-fdata-sections"]
+    if language is Language.CXX:
+        # AVR has no C++ runtime library to serve these.
+        command += ["-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
+        command.append("-fno-use-cxa-atexit")
+        if compiler.family == "gcc" and (4, 7) <= compiler.release < (6,):
+            command.append("-std=gnu++11")  # their default is C++98
+    command += ["-DAVRLEAK", *(f"-D{define}" for define in code.defines)]
+    command += [f"-I{folder.absolute()}" for folder in (*code.include, OWN_HEADERS)]
+    for option in _user_options(request, (*source.flags, *code.cflags)):
+        if _applies(option[0], language, compiler.family):
+            command += option
+    return command
+
+
+def link_command(request: BuildRequest, objects: Sequence[str], keep: Iterable[str]) -> list[str]:
+    """Without the output."""
+    command = [str(request.compiler.linker), f"-mmcu={request.mcu}", f"-{request.opt}"]
+    command += [
+        "-gdwarf-4",
+        "-Wl,--gc-sections",
+        # The start-up code wants a main. Neither one is needed, nor what the user's would pull in.
+        "-Wl,--wrap=main,--defsym=__wrap_main=0",
+        f"-Wl,--defsym=__TEXT_REGION_LENGTH__={_TEXT_REGION_BYTES:#x}",
+        f"-Wl,--defsym=__DATA_REGION_LENGTH__={DATA_REGION_BYTES:#x}",
+    ]
+    for symbol in keep:
+        command += ["-Xlinker", f"--undefined={symbol}"]
+    command += ["-Wl,--start-group", *objects, "-Wl,--end-group"]
+    for option in _user_options(request, request.code.cflags):
+        for_linker = option[0].startswith(_LINKER_FLAGS) or option[0] in _DRIVER_LINK_FLAGS
+        if for_linker or request.compiler.family == "gcc":
+            command += option
+    return [*command, "-lm"]
+
+
+def relaxes(flags: Iterable[str]) -> bool:
+    words = {word for flag in flags for word in flag.split(",")}
+    return bool(words & {"-mrelax", "--relax", "-relax"}) and "--no-relax" not in words
+
+
+def search_folders(command: Sequence[str]) -> list[str]:
+    folders = []
+    for option in _options(command[1:]):
+        for flag in _FOLDER_FLAGS:
+            if option[0].startswith(flag):
+                folders.append(os.path.abspath("".join(option).removeprefix(flag)))
+    return folders
+
+
+def files_named_by(flags: Iterable[str]) -> list[str]:
+    """Linker scripts, response files and specs, which no tool lists among its inputs."""
+    words = (re.sub(r"^(@|-T)", "", word) for flag in flags for word in re.split("[,=]", flag))
+    return [os.path.abspath(word) for word in words if os.path.isfile(word)]

@@ -1,0 +1,52 @@
+"""The file that marks a folder of the cache as an installed or added compiler."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ..files import cache_home, write_atomically
+
+_FILE_NAME = "compiler.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    program: str  # relative to the folder if installed, absolute if added
+    origin: str  # installed or added
+    smoke_tested: bool = False
+    packages: dict[str, str] = field(default_factory=dict)  # the versions really installed
+    seconds: float = 0  # of CPU, for the install
+
+
+def compiler_folder(compiler_id: str) -> Path:
+    return cache_home() / "compilers" / compiler_id
+
+
+def read_record(compiler_id: str) -> Record | None:
+    """A damaged record counts as none, so that installing again mends it."""
+    try:
+        row = json.loads((compiler_folder(compiler_id) / _FILE_NAME).read_bytes())
+        return Record(
+            str(row["program"]),
+            str(row["origin"]),
+            bool(row["smoke_tested"]),
+            dict(row["packages"]),
+            float(row["seconds"]),
+        )
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+
+
+def write_record(compiler_id: str, record: Record) -> None:
+    text = json.dumps({"version": 1} | asdict(record), indent=2)
+    write_atomically(compiler_folder(compiler_id) / _FILE_NAME, text + "\n")
+
+
+def remove_record(compiler_id: str) -> None:
+    (compiler_folder(compiler_id) / _FILE_NAME).unlink(missing_ok=True)
+
+
+def all_records() -> dict[str, Record]:
+    files = sorted((cache_home() / "compilers").glob(f"*/{_FILE_NAME}"))
+    records = {file.parent.name: read_record(file.parent.name) for file in files}
+    return {name: record for name, record in records.items() if record}
