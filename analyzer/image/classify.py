@@ -1,0 +1,98 @@
+"""Which of an ELF file's symbols are functions, variables or mere labels."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from .elf import (
+    DATA_BASE,
+    DATA_LIMIT,
+    SHF_ALLOC,
+    SHF_EXECINSTR,
+    STT_FUNC,
+    STT_NOTYPE,
+    Elf,
+    RawSymbol,
+)
+from .model import Symbol
+from .names import demangle_all
+
+# The linker script's boundaries and the start-up file's aliases hold no code or data of their own.
+_BOUNDARY = re.compile(
+    r"__(ctors|dtors|trampolines|data|data_load|bss|noinit|heap)_(start|end)|_e(text|data|nd)"
+)
+# Switch tables, vtables and the like, which compilers emit as constants.
+_CONSTANT = re.compile(r"CSWTCH\.|_ZT[VTIS]|C\.\d|__(func|FUNCTION|PRETTY_FUNCTION)__|__clz_tab$")
+_LOCAL, _GLOBAL = 0, 1
+
+
+def classify_symbols(elf: Elf, raw_symbols: list[RawSymbol], flash: bytes) -> tuple[Symbol, ...]:
+    """Sorted by address; of several names for one address the best comes first."""
+    placed = [
+        raw
+        for raw in raw_symbols
+        if 0 < raw.section < len(elf.sections)
+        and elf.sections[raw.section].flags & SHF_ALLOC
+        and raw.value < DATA_LIMIT
+        and not raw.name.startswith(".")
+    ]
+    placed.sort(key=lambda raw: (raw.value, raw.size == 0, raw.binding != _GLOBAL, raw.name))
+    functions = _functions(elf, placed, flash)
+    return tuple(
+        Symbol(
+            name=raw.name,
+            display_name=display_name,
+            address=raw.value % DATA_BASE,
+            size=raw.size,
+            in_flash=raw.value < DATA_BASE,
+            is_function=raw in functions,
+            writable=raw.value >= DATA_BASE
+            and not _BOUNDARY.fullmatch(raw.name)
+            and not _CONSTANT.match(raw.name),
+        )
+        for raw, display_name in zip(placed, demangle_all(raw.name for raw in placed), strict=True)
+    )
+
+
+def is_boundary(name: str) -> bool:
+    return _BOUNDARY.fullmatch(name) is not None
+
+
+def _functions(elf: Elf, placed: list[RawSymbol], flash: bytes) -> set[RawSymbol]:
+    """Assembly often has no .type or .size, so untyped symbols are judged by where they stand."""
+    # The linker script puts PROGMEM tables between the vectors and the constructors.
+    tables_end = next((raw.value for raw in placed if raw.name == "__ctors_start"), 0)
+    functions = {raw for raw in placed if raw.kind == STT_FUNC and raw.value < DATA_BASE}
+    labels = []
+    for raw in placed:
+        section = elf.sections[raw.section]
+        is_table = section.name == ".text" and raw.value < tables_end and raw.name != "__vectors"
+        is_code = raw.value < DATA_BASE and section.flags & SHF_EXECINSTR and not is_table
+        if raw.kind != STT_NOTYPE or not is_code or is_boundary(raw.name):
+            continue
+        if raw.size or raw.binding != _LOCAL:
+            functions.add(raw)
+        else:
+            labels.append(raw)
+
+    spans = sorted((raw.value, raw.value + raw.size) for raw in functions)
+    starts = [start for start, _ in spans]
+    covered_until = [0, *accumulate((end for _, end in spans), max)]
+    loose = [raw for raw in labels if raw.value >= covered_until[bisect_right(starts, raw.value)]]
+    if loose:
+        called = _call_targets(flash) - set(starts)
+        functions.update(raw for raw in loose if raw.value in called)
+    return functions
+
+
+def _call_targets(flash: bytes) -> set[int]:
+    """Where words that look like `rcall` or `call` lead. `rcall .+0` only allocates stack."""
+    targets = set()
+    for match in re.finditer(rb"[\x94\xd0-\xdf]", flash[1::2]):
+        at = 2 * match.start()
+        word = flash[at] | flash[at + 1] << 8
+        if word >> 12 == 0xD and word & 0xFFF:
+            targets.add(at + 2 + 2 * (((word & 0xFFF) ^ 0x800) - 0x800))
+        elif word | 1 == 0x940F:
+            targets.add(2 * ((word & 1) << 16 | int.from_bytes(flash[at + 2 : at + 4], "little")))
+    return targets

@@ -1,0 +1,130 @@
+"""The tables of a 32-bit AVR ELF file, bounds-checked.
+
+Every cell loads an image, and pyelftools takes tens of milliseconds for a symbol table that
+`struct` unpacks in a fraction of one. pyelftools reads DWARF, which cells do not need.
+"""
+
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import AvrleakError
+
+ELF_MAGIC = b"\x7fELF"
+ET_REL, ET_EXEC = 1, 2
+SHT_SYMTAB, SHT_NOBITS = 2, 8
+SHF_ALLOC, SHF_EXECINSTR = 2, 4
+STT_NOTYPE, STT_OBJECT, STT_FUNC = 0, 1, 2
+DATA_BASE, DATA_LIMIT = 0x800000, 0x810000  # where the linker puts data space; EEPROM follows
+
+_EM_AVR = (83, 0x1057)
+_OTHER_MACHINES = {3: "x86", 8: "MIPS", 40: "ARM", 62: "x86-64", 183: "AArch64", 243: "RISC-V"}
+_PT_LOAD = 1
+_HEADER = struct.Struct("<16sHHIIIIIHHHHHH")
+_SECTION = struct.Struct("<10I")
+_SEGMENT = struct.Struct("<8I")
+_SYMBOL = struct.Struct("<IIIBBH")
+_MAX_NAME_BYTES = 8192
+_MAX_SEGMENTS = 256
+
+
+class Section(NamedTuple):
+    name: str
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+
+class Segment(NamedTuple):
+    offset: int
+    address: int
+    load_address: int
+    file_size: int
+    memory_size: int
+
+
+class RawSymbol(NamedTuple):
+    name: str
+    value: int
+    size: int
+    kind: int
+    binding: int  # 0 local, 1 global, 2 weak
+    section: int
+
+
+class Elf:
+    def __init__(self, path: Path, content: bytes) -> None:
+        self.path = path
+        self.content = content
+        header = _HEADER.unpack(self.read(0, _HEADER.size, "the ELF header"))
+        ident, self.file_type, machine, _, _, segments_at, sections_at, self.flags = header[:8]
+        segment_size, segment_count, section_size, section_count, names_index = header[9:]
+        if ident[4:6] != b"\x01\x01" or machine not in _EM_AVR:
+            other = _OTHER_MACHINES.get(machine, f"another processor (machine {machine})")
+            if machine in _EM_AVR:
+                raise self.damaged("the ELF header", "AVR files are 32-bit and little-endian")
+            raise AvrleakError(f"{path}: the ELF header says that this is for {other}, not AVR")
+        if segment_count > _MAX_SEGMENTS:
+            raise self.damaged("the ELF header", f"it counts {segment_count:,} segments")
+        rows = self._rows(_SEGMENT, segments_at, segment_count, segment_size, "the segment table")
+        self.segments = [Segment(*row[1:6]) for row in rows if row[0] == _PT_LOAD]
+        rows = self._rows(_SECTION, sections_at, section_count, section_size, "the section table")
+        self.sections = self._name_sections(rows, names_index)
+
+    def damaged(self, place: str, cause: str) -> AvrleakError:
+        return AvrleakError(f"{self.path}: damaged ELF file, in {place}: {cause}")
+
+    def read(self, offset: int, size: int, place: str) -> bytes:
+        if offset + size > len(self.content):
+            raise AvrleakError(
+                f"{self.path}: truncated or damaged ELF file: {place} ends at byte "
+                f"{offset + size:,}, but the file has {len(self.content):,}"
+            )
+        return self.content[offset : offset + size]
+
+    def section_bytes(self, section: Section) -> bytes:
+        return self.read(section.offset, section.size, f"section {section.name!r}")
+
+    def section(self, name: str) -> Section | None:
+        return next((section for section in self.sections if section.name == name), None)
+
+    def symbols(self) -> list[RawSymbol]:
+        table = next((section for section in self.sections if section.kind == SHT_SYMTAB), None)
+        if table is None:
+            return []
+        if table.size % _SYMBOL.size or table.link >= len(self.sections):
+            raise self.damaged("the symbol table", "its size or its string table is impossible")
+        strings = self.section_bytes(self.sections[table.link])
+        return [
+            RawSymbol(self._name(strings, name), value, size, info & 15, info >> 4, section)
+            for name, value, size, info, _, section in _SYMBOL.iter_unpack(
+                self.section_bytes(table)
+            )
+            if name and info & 15 <= STT_FUNC
+        ]
+
+    def _rows(
+        self, layout: struct.Struct, offset: int, count: int, row_size: int, place: str
+    ) -> list[tuple[int, ...]]:
+        if count == 0:
+            return []
+        if row_size != layout.size:
+            raise self.damaged(place, f"entries of {row_size} bytes, not {layout.size}")
+        return list(layout.iter_unpack(self.read(offset, count * row_size, place)))
+
+    def _name_sections(self, rows: list[tuple[int, ...]], names_index: int) -> list[Section]:
+        if not rows:
+            return []
+        if not 0 < names_index < len(rows):
+            raise self.damaged("the ELF header", f"section {names_index} cannot hold the names")
+        strings = self.read(rows[names_index][4], rows[names_index][5], "the section names")
+        return [Section(self._name(strings, row[0]), *row[1:7]) for row in rows]
+
+    def _name(self, strings: bytes, offset: int) -> str:
+        end = strings.find(0, offset, offset + _MAX_NAME_BYTES)
+        if end < 0:
+            raise self.damaged("a string table", f"no name ends after its byte {offset:,}")
+        return strings[offset:end].decode(errors="replace")

@@ -1,0 +1,189 @@
+"""A linked ELF or Intel HEX file to an `Image`."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import AvrleakError
+from ..files import read_bytes, read_text
+from .classify import classify_symbols
+from .elf import (
+    DATA_BASE,
+    DATA_LIMIT,
+    ELF_MAGIC,
+    ET_EXEC,
+    ET_REL,
+    SHF_ALLOC,
+    SHT_NOBITS,
+    Elf,
+    Section,
+)
+from .intel_hex import parse_intel_hex
+from .marks import read_marks
+from .mcu import DEFAULT_MCU, all_mcus, family_refusal, find_mcu
+from .model import Image, Mcu
+
+_DEVICE_NOTE = ".note.gnu.avr.deviceinfo"
+_DEVICE_NAME_OFFSET = 49  # past the note's header, six memory figures and an offset table
+_ARCHITECTURE_MASK = 0x7F
+_OTHER_FAMILIES = {1: "AVR", 2: "AVR", 3: "AVR", 31: "AVR", 100: "AVRrc", 103: "AVRxt"}
+_OTHER_FAMILIES |= dict.fromkeys((101, 102, 104, 105, 106, 107), "AVRxm")
+
+
+def load_image(path: Path, mcu: Mcu | None = None) -> Image:
+    """Without `mcu`: the one that the ELF records, or else the default for its architecture."""
+    content = read_bytes(path)
+    if content.startswith(ELF_MAGIC):
+        return _load_elf(Elf(path, content), mcu)
+    if not _looks_like_hex(content):
+        found = "the file is empty" if not content else f"it starts with {content[:8]!r}"
+        raise AvrleakError(f"{path}: neither an ELF nor an Intel HEX file: {found}")
+    mcu = mcu or find_mcu(DEFAULT_MCU)
+    flash = _assemble_flash(path, parse_intel_hex(path, read_text(path)))
+    return Image(mcu, path, flash, None, mcu.ram_start, constructors=(), symbols=())
+
+
+def recorded_mcu(path: Path) -> str | None:
+    """The MCU that avr-libc's start-up file wrote into an ELF. It need not be a supported one."""
+    content = read_bytes(path)
+    return _device_name(Elf(path, content)) if content.startswith(ELF_MAGIC) else None
+
+
+def _looks_like_hex(content: bytes) -> bool:
+    start = content[:4096].removeprefix(codecs.BOM_UTF8)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start[2:].replace(b"\0", b"")
+    return start.lstrip().startswith(b":")
+
+
+def _load_elf(elf: Elf, wanted: Mcu | None) -> Image:
+    if elf.file_type == ET_REL:
+        raise AvrleakError(f"{elf.path}: an object file, not a linked image; give it as a source")
+    if elf.file_type != ET_EXEC:
+        raise elf.damaged("the ELF header", f"file type {elf.file_type} is not an executable")
+    mcu = _choose_mcu(elf, wanted)
+    sections = _memory_sections(elf)
+    flash = _assemble_flash(elf.path, _flash_chunks(elf, sections))
+    raw_symbols = elf.symbols()
+    landmarks = {raw.name: raw.value for raw in raw_symbols if raw.name.startswith("__")}
+    in_ram = [section for section in sections if DATA_BASE <= section.address < DATA_LIMIT]
+    for section in in_ram:
+        if section.address + section.size > DATA_LIMIT:
+            raise elf.damaged(f"section {section.name!r}", "it runs past the 64 KiB of data space")
+    return Image(
+        mcu=mcu,
+        path=elf.path,
+        flash=flash,
+        data=_startup_data(elf, in_ram, landmarks),
+        data_end=max([mcu.ram_start, *(s.address + s.size - DATA_BASE for s in in_ram)]),
+        constructors=_constructors(elf, flash, landmarks),
+        symbols=classify_symbols(elf, raw_symbols, flash),
+        marks=read_marks(elf, flash),
+    )
+
+
+def _device_name(elf: Elf) -> str | None:
+    note = elf.section(_DEVICE_NOTE)
+    if note is None:
+        return None
+    name = re.match(rb"([\w-]+)\0", elf.section_bytes(note)[_DEVICE_NAME_OFFSET:])
+    if name is None:
+        raise elf.damaged(f"section {_DEVICE_NOTE}", "it names no MCU")
+    return name[1].decode().lower()
+
+
+def _choose_mcu(elf: Elf, wanted: Mcu | None) -> Mcu:
+    number = elf.flags & _ARCHITECTURE_MASK
+    recorded = _device_name(elf)
+    if recorded is not None:
+        try:
+            mcu = find_mcu(recorded)
+        except AvrleakError as error:
+            raise AvrleakError(f"{elf.path}: built for {recorded}: {error}") from None
+        if wanted is not None and wanted.name != mcu.name:
+            raise AvrleakError(
+                f"{elf.path}: built for {mcu.name}, not {wanted.name}; leave out --mcu, or rebuild"
+            )
+        return wanted or mcu
+    if number in _OTHER_FAMILIES:
+        raise AvrleakError(f"{elf.path}: {family_refusal('its MCU', _OTHER_FAMILIES[number])}")
+    fitting = [mcu for mcu in all_mcus() if mcu.architecture == f"avr{number}"]
+    if not fitting:
+        raise elf.damaged("the ELF header", f"avr{number} is no AVR architecture")
+    if wanted is None:
+        return max(fitting, key=lambda mcu: (mcu.name == DEFAULT_MCU, mcu.flash_size, mcu.ram_size))
+    if wanted.architecture != f"avr{number}":
+        raise AvrleakError(
+            f"{elf.path}: built for the avr{number} architecture, but {wanted.name} is "
+            f"{wanted.architecture}; choose among {', '.join(mcu.name for mcu in fitting)}"
+        )
+    return wanted
+
+
+def _memory_sections(elf: Elf) -> list[Section]:
+    if elf.sections:
+        return [section for section in elf.sections if section.flags & SHF_ALLOC and section.size]
+    # Without a section table .bss cannot be told from .noinit, so neither counts as zeroed.
+    sections = []
+    for offset, address, _, file_size, memory_size in elf.segments:
+        name = ".text" if address < DATA_BASE else ".data"
+        sections.append(Section(name, 1, SHF_ALLOC, address, offset, file_size, 0))
+        rest = memory_size - file_size
+        sections.append(Section(".noinit", SHT_NOBITS, SHF_ALLOC, address + file_size, 0, rest, 0))
+    return [section for section in sections if section.size > 0]
+
+
+def _flash_chunks(elf: Elf, sections: list[Section]) -> Iterable[tuple[int, bytes, str]]:
+    for section in sections:
+        if section.kind == SHT_NOBITS:
+            continue
+        load_address = section.address
+        for segment in elf.segments:
+            if 0 <= section.offset - segment.offset < segment.file_size:
+                load_address = segment.load_address + section.offset - segment.offset
+        yield load_address, elf.section_bytes(section), f"{elf.path}: section {section.name!r}"
+
+
+def _assemble_flash(path: Path, chunks: Iterable[tuple[int, bytes, str]]) -> bytes:
+    flash = bytearray()
+    # EEPROM, fuses and signatures lie above DATA_BASE.
+    in_flash = sorted(chunk for chunk in chunks if chunk[0] < DATA_BASE and chunk[1])
+    for address, content, place in in_flash:
+        if address + len(content) > DATA_BASE:
+            raise AvrleakError(f"{place}: runs past the 8 MiB that an AVR can address")
+        overlap = flash[address : address + len(content)]
+        if not content.startswith(overlap):
+            raise AvrleakError(f"{place}: flash at {address:#x} is given twice, with other bytes")
+        flash += b"\xff" * (address - len(flash)) + content[len(overlap) :]
+    if not flash:
+        raise AvrleakError(f"{path}: holds nothing for flash")
+    return bytes(flash)
+
+
+def _startup_data(
+    elf: Elf, in_ram: list[Section], landmarks: dict[str, int]
+) -> tuple[tuple[int, bytes], ...]:
+    """What the start-up code copies and clears. It leaves every other section uninitialised."""
+
+    def belongs_to(section: Section, part: str) -> bool:
+        start, end = landmarks.get(f"__{part}_start", 0), landmarks.get(f"__{part}_end", 0)
+        inside = start <= section.address and section.address + section.size <= end
+        return inside or section.name == f".{part}"
+
+    data = []
+    for section in in_ram:
+        if belongs_to(section, "bss"):
+            data.append((section.address - DATA_BASE, bytes(section.size)))
+        elif belongs_to(section, "data") and section.kind != SHT_NOBITS:
+            data.append((section.address - DATA_BASE, elf.section_bytes(section)))
+    return tuple(sorted(data))
+
+
+def _constructors(elf: Elf, flash: bytes, landmarks: dict[str, int]) -> tuple[int, ...]:
+    start, end = landmarks.get("__ctors_start", 0), landmarks.get("__ctors_end", 0)
+    if not start <= end <= len(flash) or (end - start) % 2:
+        raise elf.damaged("the symbol table", f"constructors cannot lie at {start:#x}..{end:#x}")
+    # The table holds word addresses, and the start-up code walks it from its end.
+    entries = range(end - 2, start - 2, -2)
+    return tuple(2 * int.from_bytes(flash[at : at + 2], "little") for at in entries)

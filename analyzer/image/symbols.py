@@ -1,0 +1,142 @@
+"""Names to addresses and back."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+from ..errors import AvrleakError, did_you_mean
+from .classify import is_boundary
+from .model import Image, Symbol
+from .names import matches_display_name, plain_name
+
+_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{1,8}")
+_REGION = re.compile(r"(0[xX][0-9a-fA-F]{1,8}):(0[xX][0-9a-fA-F]{1,8}|[0-9]{1,8})")
+_DATA_BASE = 0x800000
+_WORD_POINTER_REACH = 0x20000
+
+
+class _Spans:
+    """Finds the symbol that holds an address. One with no size reaches to the next."""
+
+    def __init__(self, symbols: Sequence[Symbol]) -> None:
+        best: dict[int, Symbol] = {}
+        for symbol in symbols:
+            best.setdefault(symbol.address, symbol)
+        self._starts = sorted(best)
+        self._symbols = [best[start] for start in self._starts]
+        self._reach = list(accumulate((s.address + s.size for s in self._symbols), max))
+
+    def holding(self, address: int) -> Symbol | None:
+        index = bisect_right(self._starts, address) - 1
+        if index >= 0 and self._symbols[index].size == 0:
+            return self._symbols[index]
+        while index >= 0 and self._reach[index] > address:
+            symbol = self._symbols[index]
+            if address < symbol.address + symbol.size:
+                return symbol
+            index -= 1
+        return None
+
+
+class SymbolTable:
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        symbols = image.symbols
+        # A label can be called by name, though no address is ever reported under it.
+        self._callable = [s for s in symbols if s.is_function or (s.in_flash and not s.size)]
+        self._variables = [s for s in symbols if not s.is_function]
+        self._code = _Spans([s for s in symbols if s.is_function or (s.in_flash and s.size)])
+        self._data = _Spans([s for s in symbols if not s.in_flash and not is_boundary(s.name)])
+
+    def function(self, name: str) -> int:
+        """The byte address of a symbol, a demangled name, or an address such as 0x1a4."""
+        if not _ADDRESS.fullmatch(name):
+            return self._find(name, self._callable, "function").address
+        address, end = int(name, 16), len(self._image.flash)
+        if address % 2:
+            raise self._error(f"{name} is odd; give a function's byte address, as objdump shows it")
+        if address >= end:
+            raise self._error(f"{name} is past the end of the program, at {end:#x}")
+        return address
+
+    def variable(self, name: str) -> Symbol:
+        """A global in RAM or flash by its name, or RAM as ADDRESS:SIZE such as 0x100:16."""
+        region = _REGION.fullmatch(name)
+        if region is None:
+            if _ADDRESS.fullmatch(name):
+                raise self._error(f"{name} needs a size in bytes, as in {name}:16")
+            return self._find(name, self._variables, "variable")
+        address = int(region[1], 16)
+        address -= _DATA_BASE if address >= _DATA_BASE else 0
+        size = int(region[2], 16 if "x" in region[2].lower() else 10)
+        mcu = self._image.mcu
+        if not mcu.ram_start <= address < address + size <= mcu.ram_end:
+            raise self._error(
+                f"{name} is not a part of {mcu.name}'s RAM, {mcu.ram_start:#x}..{mcu.ram_end - 1:#x}"
+            )
+        return Symbol(name, name, address, size, in_flash=False, is_function=False, writable=True)
+
+    def address_value(self, name: str) -> int:
+        """What C gives for `&name`: a function pointer counts words."""
+        symbol = self._find(name, self._image.symbols, "symbol")
+        if symbol.is_function:
+            far = symbol.address >= _WORD_POINTER_REACH
+            return (self._trampoline(symbol) if far else symbol.address) // 2
+        if symbol.address > 0xFFFF:
+            raise self._error(f"{name} is at {symbol.address:#x}, beyond a 16-bit pointer")
+        return symbol.address
+
+    def function_at(self, address: int) -> str:
+        """The display name of the function that holds a byte address, or that address in hex."""
+        symbol = self._code.holding(address) if address < len(self._image.flash) else None
+        return symbol.display_name if symbol and symbol.is_function else f"{address:#x}"
+
+    def variable_at(self, address: int) -> Symbol | None:
+        """The global that holds an address in data space."""
+        return self._data.holding(address) if address < self._image.data_end else None
+
+    def _find(self, name: str, among: Sequence[Symbol], what: str) -> Symbol:
+        found = [symbol for symbol in among if symbol.name == name] or [
+            symbol for symbol in among if _is_other_spelling(name, symbol)
+        ]
+        if len({(symbol.in_flash, symbol.address) for symbol in found}) > 1:
+            choices = "; ".join(_describe(symbol) for symbol in found)
+            raise self._error(f"{name} is ambiguous: {choices}. Give the symbol or the address")
+        if found:
+            return found[0]
+        if not self._image.symbols:
+            example = "0x100:16" if what == "variable" else "0x1a4"
+            raise self._error(f"has no symbols; give the address of {name}, as in {example}")
+        if any(symbol.name == name for symbol in self._image.symbols):
+            raise self._error(f"{name} is not a {what}")
+        nearest = did_you_mean(name, (plain_name(symbol.display_name) for symbol in among))
+        raise self._error(f"no {what} is named {name}.{nearest}")
+
+    def _trampoline(self, function: Symbol) -> int:
+        """The linker's `jmp` in low flash, through which pointers reach a function up high."""
+        bounds = {symbol.name: symbol.address for symbol in self._image.symbols}
+        word = function.address // 2
+        jump = bytes([0x0C | word >> 16 & 1, 0x94]) + (word & 0xFFFF).to_bytes(2, "little")
+        for at in range(
+            bounds.get("__trampolines_start", 0), bounds.get("__trampolines_end", 0), 4
+        ):
+            if self._image.flash[at : at + 4] == jump:
+                return at
+        raise self._error(f"{function.display_name} is above 128 KiB, and no pointer reaches it")
+
+    def _error(self, message: str) -> AvrleakError:
+        return AvrleakError(f"{self._image.path.name}: {message}")
+
+
+def _is_other_spelling(name: str, symbol: Symbol) -> bool:
+    if symbol.display_name != symbol.name:
+        return matches_display_name(name, symbol.display_name)
+    # gcc numbers a function's static variables: key.1234.
+    stem, _, number = symbol.name.rpartition(".")
+    return not symbol.is_function and stem == name and number.isdigit()
+
+
+def _describe(symbol: Symbol) -> str:
+    linked_as = f" is {symbol.name}" if symbol.name != symbol.display_name else ""
+    return f"{symbol.display_name}{linked_as} at {symbol.address:#x}"

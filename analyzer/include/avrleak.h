@@ -1,0 +1,50 @@
+/* Marks that tell avrleak what a prototype cannot. See docs/suites.md.
+ *
+ *   AVRLEAK_SECRET(p, n)            the n bytes at p are secret from here on
+ *   AVRLEAK_PUBLIC(p, n)            they are public inputs
+ *   AVRLEAK_DECLASSIFY(p, n, "why") they came from secrets, and may be known; write % as %%
+ *   AVRLEAK_RANDOM(p, n)            fill them with secret bytes from the run's random stream
+ *   AVRLEAK_BEGIN(), AVRLEAK_END()  only the code between the two is timed
+ *
+ * With AVRLEAK defined each mark is one nop. Without it a mark compiles to nothing. */
+#ifndef AVRLEAK_H
+#define AVRLEAK_H
+
+#if defined(AVRLEAK) && defined(__AVR__)
+
+/* Each mark has a record (address, format, kind, registers, text) in a section of its own, which
+ * takes no flash and which strip keeps. The nop, 0x0000, is spelt as the third byte of that
+ * record's address, twice: the reference makes --gc-sections keep the record just when it keeps
+ * the code. The flag "?" puts the record in the group of a C++ inline function. */
+#define AVRLEAK_MARK_(fields, text)                      \
+    ".Lavrleak_nop%=: .byte hh8(.Lavrleak_record%=)\n\t" \
+    ".byte hh8(.Lavrleak_record%=)\n\t"                  \
+    ".pushsection .avrleak.%=,\"?\",@progbits\n\t"       \
+    ".Lavrleak_record%=: .long .Lavrleak_nop%=\n\t"      \
+    ".ascii \"1 " fields ":\", " #text                   \
+    ", \"\\0\"\n\t"                                      \
+    ".popsection"
+
+#define AVRLEAK_BYTES_(kind, p, n, text)                                       \
+    __asm__ __volatile__(AVRLEAK_MARK_(kind " %A0 %B0 %A1 %B1", text)          \
+                         :                                                     \
+                         : "r"((const volatile void *)(p)), "r"((unsigned)(n)) \
+                         : "memory")
+
+#define AVRLEAK_POINT_(kind) __asm__ __volatile__(AVRLEAK_MARK_(kind, "") : : : "memory")
+
+#else
+
+#define AVRLEAK_BYTES_(kind, p, n, text) ((void)(0 && ((void)(p), (void)(n), 0)))
+#define AVRLEAK_POINT_(kind) ((void)0)
+
+#endif
+
+#define AVRLEAK_SECRET(p, n) AVRLEAK_BYTES_("secret", p, n, "")
+#define AVRLEAK_PUBLIC(p, n) AVRLEAK_BYTES_("public", p, n, "")
+#define AVRLEAK_DECLASSIFY(p, n, why) AVRLEAK_BYTES_("declassify", p, n, why)
+#define AVRLEAK_RANDOM(p, n) AVRLEAK_BYTES_("random", p, n, "")
+#define AVRLEAK_BEGIN() AVRLEAK_POINT_("begin")
+#define AVRLEAK_END() AVRLEAK_POINT_("end")
+
+#endif
