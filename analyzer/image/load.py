@@ -36,7 +36,7 @@ def load_image(path: Path, mcu: Mcu | None = None) -> Image:
     content = read_bytes(path)
     if content.startswith(ELF_MAGIC):
         return _load_elf(Elf(path, content), mcu)
-    if not _looks_like_hex(content):
+    if not looks_like_hex(content):
         found = "the file is empty" if not content else f"it starts with {content[:8]!r}"
         raise AvrleakError(f"{path}: neither an ELF nor an Intel HEX file: {found}")
     mcu = mcu or find_mcu(DEFAULT_MCU)
@@ -50,7 +50,7 @@ def recorded_mcu(path: Path) -> str | None:
     return _device_name(Elf(path, content)) if content.startswith(ELF_MAGIC) else None
 
 
-def _looks_like_hex(content: bytes) -> bool:
+def looks_like_hex(content: bytes) -> bool:
     start = content[:4096].removeprefix(codecs.BOM_UTF8)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start[2:].replace(b"\0", b"")

@@ -73,7 +73,7 @@ class SymbolTable:
         mcu = self._image.mcu
         if not mcu.ram_start <= address < address + size <= mcu.ram_end:
             raise self._error(
-                f"{name} is not a part of {mcu.name}'s RAM, {mcu.ram_start:#x}..{mcu.ram_end - 1:#x}"
+                f"{name} is not within {mcu.name}'s RAM, {mcu.ram_start:#x}..{mcu.ram_end - 1:#x}"
             )
         return Symbol(name, name, address, size, in_flash=False, is_function=False, writable=True)
 

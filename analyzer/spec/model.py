@@ -22,6 +22,7 @@ class Slice:
     role: Role
     value: bytes | None = None  # in memory order; fixes a public slice, an example otherwise
     bounds: tuple[int, int] | None = None  # inclusive, for each element; signed if the type is
+    example: bytes | None = None  # a public slice with no value: its part of the buffer's example
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Parameter:
     length: int | None  # the elements of a buffer; None for an argument passed by value
     slices: tuple[Slice, ...]  # in order, covering every element; a scalar has one
     address_of: str | None = None  # `= &symbol`: a two-byte public scalar, fixed by the image
+    is_float: bool = False
 
     @property
     def size(self) -> int:
@@ -44,6 +46,7 @@ class Prototype:
     parameters: tuple[Parameter, ...]
     return_size: int  # 0 for void
     text: str
+    returns_float: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,3 +154,5 @@ class Suite:
     root: Path  # reports give paths relative to this folder when they are not below the current one
     matrix: Matrix = Matrix()
     profiles: dict[str, tuple[Selection, ...]] = field(default_factory=dict)
+    code: Code = Code()  # what all calls share, and what a call from the command line gets
+    random: RandomSource | None = None  # likewise

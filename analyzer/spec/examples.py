@@ -1,0 +1,118 @@
+"""Known answers in a suite."""
+
+from collections.abc import Mapping
+
+from ..errors import AvrleakError, did_you_mean
+from .model import Example, Expected, Parameter, Prototype, Role
+from .places import inside
+from .scalar_types import ScalarType
+from .values import ValueReader, check_bounds, parse_hex, random_seed, random_stream
+
+RNG_BYTES = 65_536
+_RESERVED_KEYS = ("returns", "after", "rng")
+_SHA256_BYTES = 32
+
+
+class ExampleReader:
+    """Calls that differ only in their sources repeat their examples, so values are remembered."""
+
+    def __init__(self, values: ValueReader) -> None:
+        self._values = values
+        self._inputs: dict[tuple[Parameter, str], bytes] = {}
+        self._streams: dict[str, bytes] = {}
+
+    def read(
+        self, table: Mapping[str, object], prototype: Prototype, setup: Prototype | None
+    ) -> Example:
+        declared = [*prototype.parameters, *(setup.parameters if setup else ())]
+        # Where both declare a name, the setup's comes last and wins: it gets the input first.
+        parameters = {parameter.name: parameter for parameter in declared}
+        results = {p.name for p in declared if all(s.role is Role.OUT for s in p.slices)}
+        inputs, outputs = {}, {}
+        returns, rng = None, b""
+        for key, value in table.items():
+            with inside(key):
+                if key == "returns":
+                    returns = self._returns(value, prototype)
+                elif key == "rng":
+                    rng = self._rng(value)
+                elif key == "after":
+                    outputs.update(self._after(value, parameters))
+                elif key not in parameters:
+                    nearest = did_you_mean(key, [*parameters, *_RESERVED_KEYS])
+                    raise AvrleakError(f"{prototype.function} has no such parameter.{nearest}")
+                elif key in results:
+                    outputs[key] = self._expected(value, parameters[key])
+                else:
+                    inputs[key] = self._input(value, parameters[key])
+        return Example(inputs, outputs, returns, rng)
+
+    def _returns(self, value: object, prototype: Prototype) -> bytes:
+        if prototype.return_size == 0:
+            raise AvrleakError(f"{prototype.function} returns void")
+        returned = ScalarType(prototype.return_size, is_float=prototype.returns_float)
+        return self._values.read(value, "returns", returned, 1)
+
+    def _rng(self, value: object) -> bytes:
+        if (seed := random_seed(value, "rng")) is not None:
+            if seed not in self._streams:
+                self._streams[seed] = random_stream(seed, RNG_BYTES)
+            return self._streams[seed]
+        if (content := self._values.literal(value)) is not None:
+            return content
+        count = len(value) if isinstance(value, list) else RNG_BYTES
+        return self._values.read(value, "rng", ScalarType(1), count)
+
+    def _after(self, table: object, parameters: Mapping[str, Parameter]) -> dict[str, Expected]:
+        if not isinstance(table, dict):
+            raise AvrleakError('expected a table of buffers, as in { x = "hex:00ff" }')
+        buffers = {name: p for name, p in parameters.items() if p.length is not None}
+        outputs = {}
+        for name, value in table.items():
+            with inside(name):
+                if name not in buffers:
+                    raise AvrleakError(f"no buffer has this name.{did_you_mean(name, buffers)}")
+                outputs[name] = self._expected(value, buffers[name])
+        return outputs
+
+    def _expected(self, value: object, parameter: Parameter) -> Expected:
+        if isinstance(value, str) and value.strip().lower().startswith("sha256:"):
+            digest = parse_hex(value.partition(":")[2])
+            if len(digest) != _SHA256_BYTES:
+                raise AvrleakError(f"a SHA-256 digest has 64 hex digits, not {2 * len(digest)}")
+            return Expected(sha256=digest)
+        return Expected(content=self._content(value, parameter))
+
+    def _content(self, value: object, parameter: Parameter) -> bytes:
+        ranges = [(s.start, s.stop, s.bounds) for s in parameter.slices if s.bounds]
+        element, count = _element(parameter), parameter.length or 1
+        return self._values.read(value, parameter.name, element, count, ranges)
+
+    def _input(self, value: object, parameter: Parameter) -> bytes:
+        if not isinstance(value, str):
+            return self._checked_input(value, parameter)
+        if (parameter, value) not in self._inputs:
+            self._inputs[parameter, value] = self._checked_input(value, parameter)
+        return self._inputs[parameter, value]
+
+    def _checked_input(self, value: object, parameter: Parameter) -> bytes:
+        """An example is one of the runs that the verdict covers, so it obeys the prototype."""
+        if parameter.address_of is not None:
+            raise AvrleakError(f"the prototype fixes it as &{parameter.address_of}")
+        content = bytearray(self._content(value, parameter))
+        is_spelt_out = isinstance(value, list) or self._values.literal(value) is not None
+        size = parameter.element_size
+        for piece in parameter.slices:
+            part = slice(piece.start * size, piece.stop * size)
+            if piece.role is Role.PUBLIC and piece.value not in (None, content[part]):
+                if is_spelt_out or len(parameter.slices) == 1:
+                    where = f"[{piece.start}:{piece.stop}]" if len(parameter.slices) > 1 else "it"
+                    raise AvrleakError(f"the prototype fixes {where} at another value")
+                content[part] = piece.value or b""
+            if piece.bounds:
+                check_bounds(bytes(content[part]), _element(parameter), piece.bounds, piece.start)
+        return bytes(content)
+
+
+def _element(parameter: Parameter) -> ScalarType:
+    return ScalarType(parameter.element_size, parameter.signed, parameter.is_float)

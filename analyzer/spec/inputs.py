@@ -1,0 +1,189 @@
+"""The command line's inputs and flags to suites."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from ..errors import AvrleakError, did_you_mean
+from ..files import read_bytes
+from ..image.elf import ELF_MAGIC, ET_REL, Elf
+from ..image.load import load_image, looks_like_hex
+from .flags import anchor_flags
+from .model import Call, Code, Prototype, RandomSource, Source, Suite
+from .places import inside
+from .prototype import check_shared_names, parse_prototype, parse_random_source
+from .sources import (
+    SOURCE_SUFFIXES,
+    absolute,
+    check_define,
+    find_sources,
+    include_folder,
+    merge_code,
+    missing,
+    sources_at,
+)
+from .suite import load_suite
+
+BUILT_IN_SUITES = {
+    "sntrup": ("avrleak.targets", "sntrup/suite.toml"),
+    "ntruencrypt": ("avrleak.targets", "ntruencrypt/suite.toml"),
+    "corpus": ("avrleak.corpus", "suite.toml"),
+}
+_SUITE_FILES = ("avrleak.toml", "suite.toml")
+_CALL_EXAMPLE = '--call "uint16_t f(secret uint16_t x)"'
+
+
+def load_inputs(
+    inputs: Sequence[str],
+    *,
+    calls: Sequence[str] = (),
+    setup: str | None = None,
+    secret_globals: Sequence[str] = (),
+    random: str | None = None,
+    include: Sequence[str | Path] = (),
+    defines: Sequence[str] = (),
+    cflags: Sequence[str] = (),
+) -> tuple[Suite, ...]:
+    """One suite for each suite file, and one for `calls` on all other inputs together.
+
+    With one suite and no other input, `calls` join that suite and use its sources. The other
+    flags reach every call; `setup` and `random` replace a call's own. `cflags` are single words.
+    """
+    here = Path.cwd()
+    suite_paths = {text: _suite_path(text, bool(calls)) for text in inputs}
+    paths = {absolute(path): path for path in suite_paths.values() if path}
+    suites = [load_suite(path) for path in paths.values()]
+    others = [text for text, path in suite_paths.items() if path is None]
+    prototypes = [parse_prototype(text, here) for text in calls]
+
+    if others or not suites:
+        code = load_code(others)
+        if not calls:
+            subject = f"{others[0]}: say what to check" if others else "give a suite, or sources"
+            raise AvrleakError(f"{subject} with {_CALL_EXAMPLE}; `avrleak init` drafts a suite")
+        suites.append(Suite((), _root(code), code=code))
+    elif calls and len(suites) > 1:
+        raise AvrleakError("--call needs sources, or a single suite whose sources it can use")
+    suites[-1] = _with_calls(suites[-1], prototypes)
+    for path, suite in zip(paths.values(), suites, strict=False):
+        if not suite.calls:
+            raise AvrleakError(f"{path}: no [[call]] to check; add one, or give {_CALL_EXAMPLE}")
+
+    extra = flag_code(include, defines, cflags)
+    new_setup = parse_prototype(setup, here) if setup else None
+    new_random = parse_random_source(random) if random else None
+    if extra != Code() or new_setup or new_random or secret_globals:
+        for index, suite in enumerate(suites):
+            changed = (
+                _adjust(c, extra, new_setup, new_random, secret_globals) for c in suite.calls
+            )
+            suites[index] = replace(suite, calls=tuple(changed))
+    _refuse_repeated_names(suites)
+    return tuple(suites)
+
+
+def load_code(inputs: Sequence[str]) -> Code:
+    """Sources, folders, objects, archives and compile_commands.json, or else one linked image."""
+    sources: list[Source] = []
+    images = []
+    for text in inputs:
+        path = Path(text)
+        if not text or not os.path.exists(path):
+            if any(character in text for character in "*?["):
+                sources += find_sources(text, Path.cwd())
+                continue
+            if (nearest := did_you_mean(text, BUILT_IN_SUITES)) and text.isalnum():
+                raise AvrleakError(f"{text}: no such file or built-in suite.{nearest}")
+            raise missing(path)
+        if _is_image(path):
+            load_image(path)  # a damaged image is one message, not an error in every cell
+            images.append(absolute(path))
+        else:
+            sources += sources_at(path)
+    if len(set(images)) > 1:
+        raise AvrleakError(f"{images[0].name} and {images[1].name}: check one image at a time")
+    return merge_code(Code(), Code(tuple(sources), images[0] if images else None))
+
+
+def flag_code(include: Sequence[str | Path], defines: Sequence[str], cflags: Sequence[str]) -> Code:
+    """What -I, -D and --cflags add."""
+    return Code(
+        include=tuple(include_folder(Path(folder)) for folder in include),
+        defines=tuple(map(check_define, defines)),
+        cflags=anchor_flags(cflags, Path.cwd()),
+    )
+
+
+def _suite_path(text: str, has_calls: bool) -> Path | None:
+    if text.lower() in BUILT_IN_SUITES:
+        package, name = BUILT_IN_SUITES[text.lower()]
+        return Path(str(resources.files(package).joinpath(name)))
+    path = Path(text)
+    if text and os.path.isdir(path):
+        found = (path / name for name in _SUITE_FILES if os.path.isfile(path / name))
+        return None if has_calls else next(found, None)
+    if path.suffix.lower() != ".toml":
+        return None
+    if not os.path.exists(path):
+        raise missing(path)
+    return path
+
+
+def _is_image(path: Path) -> bool:
+    if path.is_dir() or path.suffix.lower() in SOURCE_SUFFIXES:
+        return False
+    content = read_bytes(path)
+    if content.startswith(ELF_MAGIC):
+        return Elf(path, content).file_type != ET_REL
+    return path.suffix.lower() in (".elf", ".hex", ".ihex") or looks_like_hex(content)
+
+
+def _root(code: Code) -> Path:
+    files = [code.image] if code.image else [source.path for source in code.sources]
+    return Path(os.path.commonpath([file.parent for file in files])) if files else Path.cwd()
+
+
+def _with_calls(suite: Suite, prototypes: Sequence[Prototype]) -> Suite:
+    """A second call of one function is named `f#2`."""
+    calls = {call.name: call for call in suite.calls}
+    for prototype in prototypes:
+        name, number = prototype.function, 1
+        while name in calls:
+            number += 1
+            name = f"{prototype.function}#{number}"
+        calls[name] = Call(name, prototype, suite.code, random=suite.random)
+    return replace(suite, calls=tuple(calls.values()))
+
+
+def _adjust(
+    call: Call,
+    extra: Code,
+    setup: Prototype | None,
+    random: RandomSource | None,
+    secret_globals: Sequence[str],
+) -> Call:
+    if setup:
+        with inside(f"--setup, for {call.name}"):
+            check_shared_names(setup, call.prototype)
+            if call.setup and call.examples:
+                raise AvrleakError("the call's examples depend on its own setup")
+    return replace(
+        call,
+        code=merge_code(call.code, extra),
+        setup=setup or call.setup,
+        random=random or call.random,
+        secret_globals=tuple(dict.fromkeys((*call.secret_globals, *secret_globals))),
+    )
+
+
+def _refuse_repeated_names(suites: Sequence[Suite]) -> None:
+    owners: dict[str, Suite] = {}
+    for suite in suites:
+        for call in suite.calls:
+            if (owner := owners.setdefault(call.name, suite)) is not suite:
+                raise AvrleakError(
+                    f"two inputs, in {owner.root} and {suite.root}, have a call named {call.name}; "
+                    "rename one, or check them apart"
+                )

@@ -1,0 +1,330 @@
+"""A C prototype with roles, ranges and values to a `Prototype`."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import AvrleakError, did_you_mean
+from ..limits import MAX_BUFFER_BYTES
+from .declarations import Declaration, Declarator, Marking, parse_declaration
+from .expressions import evaluate
+from .model import Parameter, Prototype, RandomSource, Role, Slice
+from .places import inside, quoted
+from .scalar_types import BYTE, KEYWORDS, NAMED_TYPES, POINTER, ScalarType, find_type
+from .values import ValueReader, check_bounds
+
+MAX_PROTOTYPE_CHARACTERS = 4 * MAX_BUFFER_BYTES  # all of data space as hex with spaces
+_RANDOM_EXAMPLE = "int randombytes(secret uint8_t buffer[n], size_t n)"
+
+
+def parse_prototype(text: str, base: Path) -> Prototype:
+    """`@file` values are read below `base`."""
+    return read_prototype(text, ValueReader(base))
+
+
+def read_prototype(text: str, values: ValueReader) -> Prototype:
+    text = _clean(text)
+    with inside(f"prototype {quoted(text)}"):
+        declaration = _declaration(text)
+        if declaration.returns is not None:
+            raise AvrleakError("only a random source takes a value after its parameters")
+        _refuse_incomplete(text, declaration)
+        constants = _constants(declaration)
+        parameters = []
+        for declarator in declaration.parameters:
+            with inside(declarator.name):
+                parameters.append(_parameter(declarator, constants, values))
+        total = sum(parameter.size for parameter in parameters if parameter.length is not None)
+        if total > MAX_BUFFER_BYTES:
+            raise AvrleakError(
+                f"the buffers take {total:,} bytes; the limit is {MAX_BUFFER_BYTES:,}"
+            )
+        returned = _return_type(declaration.function)
+        return Prototype(
+            declaration.function.name, tuple(parameters), returned.size, text, returned.is_float
+        )
+
+
+def parse_random_source(text: str) -> RandomSource:
+    """`int rng(void *ctx, secret uint8_t out[len], size_t len)`; `= 1` sets what it returns."""
+    text = _clean(text)
+    with inside(f"random source {quoted(text)}"):
+        declaration = _declaration(text)
+        parameters = declaration.parameters
+        scalars = {p.name: i for i, p in enumerate(parameters) if not _is_pointer(p)}
+        buffers = [i for i, p in enumerate(parameters) if p.marking.role in (Role.SECRET, Role.OUT)]
+        lengths = parameters[buffers[0]].lengths if len(buffers) == 1 else []
+        if len(lengths) != 1 or lengths[0] not in scalars:
+            raise AvrleakError(
+                f"it needs one secret buffer whose length is a parameter, as in {_RANDOM_EXAMPLE}"
+            )
+        if _type_of(parameters[buffers[0]]).size > 1:
+            raise AvrleakError("the buffer must be of bytes, because its length counts bytes")
+        sizes = tuple(POINTER.size if _is_pointer(p) else _value_type(p).size for p in parameters)
+        return_size = _return_type(declaration.function).size
+        returns = 0 if declaration.returns is None else evaluate(declaration.returns)
+        if returns and (returns if returns > 0 else 2 * ~returns + 1) >> 8 * return_size:
+            raise AvrleakError(f"its return type cannot hold {returns}")
+        name = declaration.function.name
+        return RandomSource(name, sizes, buffers[0], scalars[lengths[0]], return_size, returns)
+
+
+def parse_signature(text: str) -> tuple[str, int | None]:
+    """The name and return size in `int f()`, or a bare name and None. Parameters need no roles."""
+    text = _clean(text)
+    if text and "(" not in text and not re.search(r"\s", text):
+        return text, None
+    with inside(f"function {quoted(text)}"):
+        function = _declaration(text if "(" in text else f"{text}()").function
+        return function.name, _return_type(function).size if function.type_words else None
+
+
+def check_shared_names(setup: Prototype, call: Prototype) -> None:
+    """Parameters of one name are one thing: a buffer is shared, and an example sets both."""
+    earlier = {parameter.name: parameter for parameter in setup.parameters}
+    for parameter in call.parameters:
+        other = earlier.get(parameter.name, parameter)
+        if (other.size, other.length is None) != (parameter.size, parameter.length is None):
+            raise AvrleakError(
+                f"{parameter.name} is {_shape(other)} in the setup but {_shape(parameter)} in the "
+                "call; make them equal, or rename one"
+            )
+
+
+def _shape(parameter: Parameter) -> str:
+    return f"a {parameter.size}-byte {'scalar' if parameter.length is None else 'buffer'}"
+
+
+def _clean(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+
+
+def _declaration(text: str) -> Declaration:
+    if len(text) > MAX_PROTOTYPE_CHARACTERS:
+        raise AvrleakError(f"longer than {MAX_PROTOTYPE_CHARACTERS:,} characters; use @file")
+    declaration = parse_declaration(text)
+    names = [parameter.name for parameter in declaration.parameters]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise AvrleakError(f"two parameters are named {repeated}")
+    return declaration
+
+
+def _is_pointer(declarator: Declarator) -> bool:
+    return bool(declarator.pointers or declarator.lengths or declarator.is_reference)
+
+
+def _is_fixed_pointer(declarator: Declarator) -> bool:
+    """`void *p = 0` or `= &symbol`: the pointer itself is the value, and there is no buffer."""
+    marking = declarator.marking
+    if not _is_pointer(declarator) or any(declarator.lengths) or marking.value is None:
+        return False
+    address = r"&" if declarator.is_reference else r"[&(\d]|NULL$|nullptr$"
+    return marking.role in (None, Role.PUBLIC) and re.match(address, marking.value) is not None
+
+
+def _refuse_incomplete(text: str, declaration: Declaration) -> None:
+    """Shows the whole prototype with every missing role and length put in."""
+    problems: list[str] = []
+    corrected = text
+    for parameter in reversed(declaration.parameters):
+        if _is_fixed_pointer(parameter):
+            continue
+        name, marking = parameter.name, parameter.marking
+        if parameter.is_callback or parameter.pointers + bool(parameter.lengths) > 1:
+            raise AvrleakError(
+                f"{name} points to code or to pointers; give it a value (`= &symbol` or `= 0`), "
+                "or call the function from a harness with avrleak.h"
+            )
+        fixed = text[parameter.start : parameter.end]
+        lacks = []
+        if marking.role is None and marking.value is None and not parameter.slices:
+            lacks.append("role")
+        if parameter.pointers or "" in parameter.lengths:
+            lacks.append("length")
+            known = find_type(parameter.type_words)
+            type_name = parameter.type_name if known and known.size else "uint8_t"
+            fixed = f"{marking.role or ''} {type_name} {name}[LENGTH]".lstrip()
+        if lacks:
+            problems.insert(0, f"{name} has no {' and no '.join(lacks)}")
+            fixed = f"secret {fixed}" if "role" in lacks else fixed
+            corrected = corrected[: parameter.start] + fixed + corrected[parameter.end :]
+    if problems:
+        summary = ", ".join(problems)
+        advice = [f"{summary}. Write it as\n    {corrected}"]
+        if "no role" in summary:
+            advice.append("Put `public` for `secret` where it may be known, `out` for a result.")
+        if "no length" in summary:
+            advice.append("LENGTH counts elements.")
+        raise AvrleakError("\n".join(advice))
+
+
+def _constants(declaration: Declaration) -> dict[str, int]:
+    """Public scalars with a fixed value, which lengths and ranges may name."""
+    constants = {}
+    for parameter in declaration.parameters:
+        marking = parameter.marking
+        if marking.value and marking.role in (None, Role.PUBLIC) and not _is_pointer(parameter):
+            with suppress(AvrleakError):
+                constants[parameter.name] = evaluate(marking.value)
+    return constants
+
+
+def _type_of(declarator: Declarator) -> ScalarType:
+    found = find_type(declarator.type_words)
+    if found is None:
+        name = declarator.type_name
+        raise AvrleakError(
+            f"avrleak reads no headers and does not know the type {quoted(name)}. Write the "
+            "integer type behind it, or a structure as its bytes (`uint8_t name[SIZE]`)."
+            + did_you_mean(name, [*NAMED_TYPES, *sorted(KEYWORDS)])
+        )
+    return found
+
+
+def _value_type(declarator: Declarator) -> ScalarType:
+    found = _type_of(declarator)
+    if found.size == 0:
+        raise AvrleakError("a parameter cannot be void")
+    return found
+
+
+def _return_type(function: Declarator) -> ScalarType:
+    if not function.type_words:
+        raise AvrleakError(f"the return type is missing, as in `void {function.name}(...)`")
+    with inside("the return type"):
+        return POINTER if function.pointers else _type_of(function)
+
+
+def _parameter(
+    declarator: Declarator, constants: Mapping[str, int], values: ValueReader
+) -> Parameter:
+    name, marking = declarator.name, declarator.marking
+    length = None
+    if _is_fixed_pointer(declarator) and declarator.address_space in ("", "__flash"):
+        element = POINTER
+    elif declarator.address_space:
+        raise AvrleakError(
+            f"buffers live in RAM, not in {declarator.address_space}; "
+            "pass a table as `const __flash T *p = &symbol`, or use a harness"
+        )
+    elif _is_pointer(declarator):
+        element = _type_of(declarator) if _type_of(declarator).size else BYTE
+        length = _length(declarator, element, constants)
+    else:
+        element = _value_type(declarator)
+    if length is None and (declarator.slices or marking.role is Role.OUT):
+        raise AvrleakError(f"only a buffer, such as {name}[1], can be `out` or have slices")
+
+    if marking.value is not None and marking.value.startswith("&"):
+        symbol = marking.value[1:].strip()
+        is_plain = marking.role in (None, Role.PUBLIC) and marking.bounds is None
+        if length is not None or element.size != POINTER.size or not is_plain or not symbol:
+            raise AvrleakError(f"`= &symbol` fixes a public pointer, as in `void *{name} = &table`")
+        return Parameter(name, POINTER.size, False, None, (Slice(0, 1, Role.PUBLIC),), symbol)
+    slices = _SliceBuilder(declarator, element, length or 1, constants, values).build()
+    return Parameter(name, element.size, element.signed, length, slices, is_float=element.is_float)
+
+
+def _length(declarator: Declarator, element: ScalarType, constants: Mapping[str, int]) -> int:
+    length = 1
+    for text in declarator.lengths:
+        factor = evaluate(text, constants)
+        if factor < 1:
+            raise AvrleakError(f"the length is {factor}; for no buffer write `void *p = 0`")
+        length *= factor
+        if length * element.size > MAX_BUFFER_BYTES:
+            raise AvrleakError(
+                f"{length * element.size:,} bytes; the limit is {MAX_BUFFER_BYTES:,}"
+            )
+    return length
+
+
+class _SliceBuilder:
+    """Cuts one parameter into the slices that were written and the gaps between them."""
+
+    def __init__(
+        self,
+        declarator: Declarator,
+        element: ScalarType,
+        count: int,
+        constants: Mapping[str, int],
+        values: ValueReader,
+    ) -> None:
+        self._declarator = declarator
+        self._element = element
+        self._count = count
+        self._constants = constants
+        self._values = values
+
+    def build(self) -> tuple[Slice, ...]:
+        whole = self._declarator.marking
+        pieces = [(*piece, self._bounds(piece[2])) for piece in self._pieces()]
+        ranges = [(start, stop, bounds) for start, stop, _, bounds in pieces if bounds]
+        name, size = self._declarator.name, self._element.size
+        whole_value = None
+        if whole.value is not None:
+            whole_value = self._values.read(whole.value, name, self._element, self._count, ranges)
+
+        slices = []
+        for start, stop, marking, bounds in pieces:
+            role = marking.role or (Role.PUBLIC if marking.value is not None else None)
+            if role is None:
+                raise AvrleakError(f"elements [{start}:{stop}] have no role")
+            if role is Role.OUT:
+                if marking.value is not None or marking.bounds is not None:
+                    raise AvrleakError(
+                        "`out` takes no value or range; the call's input is `secret`"
+                    )
+                slices.append(Slice(start, stop, role))
+                continue
+            value = whole_value and whole_value[start * size : stop * size]
+            has_own_value = marking is not whole and marking.value is not None
+            if has_own_value:
+                own = [(0, stop - start, bounds)] if bounds else []
+                value = self._values.read(marking.value, name, self._element, stop - start, own)
+            if value and bounds:
+                check_bounds(value, self._element, bounds, start)
+            # A secret's value is only an example, so it must not fix a public slice within it.
+            if role is Role.PUBLIC and whole.role is Role.SECRET and not has_own_value:
+                slices.append(Slice(start, stop, role, None, bounds, example=value))
+            else:
+                slices.append(Slice(start, stop, role, value, bounds))
+        return tuple(slices)
+
+    def _pieces(self) -> list[tuple[int, int, Marking]]:
+        written = [(*self._span(text), marking) for text, marking in self._declarator.slices]
+        pieces = []
+        position = 0
+        for start, stop, marking in sorted(written, key=lambda piece: piece[:2]):
+            if start < position:
+                raise AvrleakError(f"the slice [{start}:{stop}] overlaps the one before it")
+            if start > position:
+                pieces.append((position, start, self._declarator.marking))
+            pieces.append((start, stop, marking))
+            position = stop
+        if position < self._count:
+            pieces.append((position, self._count, self._declarator.marking))
+        return pieces
+
+    def _span(self, text: str) -> tuple[int, int]:
+        first, colon, last = (part.strip() for part in text.partition(":"))
+        start = evaluate(first or "0" if colon else first, self._constants)
+        stop = evaluate(last or str(self._count), self._constants) if colon else start + 1
+        if not 0 <= start < stop <= self._count:
+            raise AvrleakError(f"the slice [{start}:{stop}] is empty or outside [0:{self._count}]")
+        return start, stop
+
+    def _bounds(self, marking: Marking) -> tuple[int, int] | None:
+        least, most = self._element.limits
+        if marking.bounds is None:
+            return (least, most) if self._element.is_bool and marking.role is not Role.OUT else None
+        first, dots, last = marking.bounds.partition("..")
+        if not dots or self._element.is_float:
+            raise AvrleakError("a range is for integers and has both ends, as in `in 0..442`")
+        lowest, highest = evaluate(first, self._constants), evaluate(last, self._constants)
+        if not least <= lowest <= highest <= most:
+            raise AvrleakError(
+                f"{lowest}..{highest} is empty or outside the type's {least}..{most}"
+            )
+        return lowest, highest

@@ -1,0 +1,130 @@
+"""Files, folders and patterns to the sources that they stand for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import AvrleakError, did_you_mean
+from ..files import read_bytes
+from ..image.elf import ELF_MAGIC, ET_REL, Elf
+from .flags import read_compile_commands
+from .model import Code, Source
+from .places import quoted
+
+SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".s", ".sx"})
+OBJECT_SUFFIXES = frozenset({".o", ".obj", ".a"})
+MAX_TREE_ENTRIES = 100_000
+_HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".inc"})
+_ARCHIVE_MAGICS = (b"!<arch>\n", b"!<thin>\n")
+_DEFINE = re.compile(r"[A-Za-z_]\w*(\([^()]*\))?(=.*)?", re.DOTALL)
+
+
+def absolute(path: Path) -> Path:
+    """Without `..`, so that one file has one name; links are followed only to resolve those."""
+    return Path(os.path.realpath(path) if ".." in path.parts else os.path.abspath(path))
+
+
+def missing(path: Path, what: str = "file") -> AvrleakError:
+    try:
+        nearest = did_you_mean(path.name, os.listdir(path.parent))
+    except (OSError, ValueError):
+        nearest = ""
+    return AvrleakError(f"{path}: no such {what}.{nearest}")
+
+
+def find_sources(pattern: str, base: Path) -> tuple[Source, ...]:
+    """A file, a folder or a pattern with `*` and `**`, below `base`."""
+    if os.path.exists(base / pattern):
+        return sources_at(base / pattern)
+    if not re.search(r"[*?\[]", pattern):
+        raise missing(base / pattern)
+    found = [base / name for name in sorted(glob.glob(pattern, root_dir=base, recursive=True))]
+    usable = [path for path in found if path.suffix.lower() in SOURCE_SUFFIXES | OBJECT_SUFFIXES]
+    if not usable:
+        raise AvrleakError(f"{quoted(pattern)} matches no source file in {base}")
+    return tuple(source for path in usable for source in sources_at(path))
+
+
+def sources_at(path: Path) -> tuple[Source, ...]:
+    if path.is_dir():
+        return _tree(absolute(path))
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return read_compile_commands(path)
+    if suffix in _HEADER_SUFFIXES:
+        raise AvrleakError(f"{path}: a header; give the source file that includes it")
+    content = read_bytes(path)
+    if suffix in SOURCE_SUFFIXES or content.startswith(_ARCHIVE_MAGICS):
+        return (Source(absolute(path)),)
+    if content.startswith(ELF_MAGIC):
+        if Elf(path, content).file_type != ET_REL:
+            raise AvrleakError(f"{path}: a linked image, not a source; name it with `image`")
+        return (Source(absolute(path)),)
+    if suffix in OBJECT_SUFFIXES:
+        raise AvrleakError(
+            f"{path}: not an ELF object or an archive: it starts with {content[:8]!r}"
+        )
+    raise AvrleakError(
+        f"{path}: not a suite (.toml), a source (.c, .cpp, .S), an object, an archive, "
+        "an ELF or Intel HEX image, or a compile_commands.json"
+    )
+
+
+def _tree(root: Path) -> tuple[Source, ...]:
+    """Every source below a folder. Its headers are found last, so they hide no others."""
+    files: list[Path] = []
+    header_folders = [root]
+    entries = 0
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        entries += len(subfolders) + len(names)
+        if entries > MAX_TREE_ENTRIES:
+            raise AvrleakError(f"{root}: over {MAX_TREE_ENTRIES:,} files; name a smaller folder")
+        paths = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+        files += [path for path in paths if path.suffix.lower() in SOURCE_SUFFIXES]
+        has_headers = any(path.suffix.lower() in _HEADER_SUFFIXES for path in paths)
+        if has_headers or os.path.basename(folder) in ("include", "inc"):
+            header_folders.append(Path(folder))
+    if not files:
+        raise AvrleakError(f"{root}: no C, C++ or assembly sources in this folder")
+    flags = tuple(word for path in unique(header_folders) for word in ("-idirafter", str(path)))
+    return tuple(Source(path, flags) for path in files)
+
+
+def include_folder(path: Path) -> Path:
+    if not os.path.isdir(path):
+        raise missing(path, "folder")
+    return absolute(path)
+
+
+def check_define(text: str) -> str:
+    define = text.removeprefix("-D")
+    if not _DEFINE.fullmatch(define):
+        raise AvrleakError(f"{quoted(text)} is not NAME or NAME=VALUE")
+    return define
+
+
+def unique(paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(paths))
+
+
+def merge_code(first: Code, second: Code) -> Code:
+    """`second` adds to `first`. A file named twice is built once, with its first flags."""
+    sources: dict[Path, Source] = {}
+    for source in (*first.sources, *second.sources):
+        sources.setdefault(source.path, source)
+    code = Code(
+        sources=tuple(sources.values()),
+        image=second.image or first.image,
+        include=unique((*first.include, *second.include)),
+        defines=first.defines + second.defines,
+        cflags=first.cflags + second.cflags,
+    )
+    if code.image and (code.sources or code.include or code.defines or code.cflags):
+        raise AvrleakError(
+            f"{code.image.name} is already linked, so it takes no sources, include folders, "
+            "defines or compiler flags"
+        )
+    return code

@@ -1,0 +1,173 @@
+"""A suite file to a `Suite`. docs/suites.md describes the format."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from ..errors import AvrleakError
+from ..files import read_text
+from ..limits import MAX_CELLS
+from .axes import read_expectations, read_matrix, read_profiles
+from .examples import ExampleReader
+from .flags import anchor_flags, split_flags
+from .model import Call, Code, Declassification, Example, Prototype, Source, Suite
+from .places import inside, quoted
+from .prototype import check_shared_names, parse_random_source, parse_signature, read_prototype
+from .sources import absolute, check_define, find_sources, include_folder, merge_code, missing
+from .tables import Substitution, Table, combinations
+from .values import ValueReader
+
+VERSION = 1
+_CODE_KEYS = ("sources", "image", "include", "defines", "cflags")
+_SUITE_KEYS = ("version", *_CODE_KEYS, "random", "matrix", "tables", "call", "profile")
+_CALL_KEYS = (
+    *("name", "prototype", "for", *_CODE_KEYS, "setup", "secret_globals", "random"),
+    *("declassify", "matrix", "expect", "examples", "why"),
+)
+_CALL_HEADER = re.compile(r"[ \t]*\[\[[ \t]*call[ \t]*\]\]")
+
+
+def load_suite(path: Path) -> Suite:
+    text = read_text(path)
+    with inside(str(path)):
+        document = _parse_toml(text)
+        _check_version(document)
+        table = Table(document, _SUITE_KEYS)
+        reader = _CallReader(table, absolute(path).parent)
+        matrix = read_matrix(table.mapping("matrix"))
+        profiles = read_profiles(table.mapping("profile"))
+
+    blocks = table.items("call")
+    lines = [n for n, line in enumerate(text.split("\n"), 1) if _CALL_HEADER.match(line)]
+    calls: dict[str, Call] = {}
+    for index, block in enumerate(blocks):
+        has_line = len(lines) == len(blocks)
+        with inside(f"{path}:{lines[index]}" if has_line else f"{path}: call {index + 1}"):
+            for call in reader.expand(block):
+                if calls.setdefault(call.name, call) is not call:
+                    raise AvrleakError(f"two calls are named {call.name}; give each its own `name`")
+                if len(calls) > MAX_CELLS:
+                    raise AvrleakError(f"more than {MAX_CELLS:,} calls")
+    return Suite(tuple(calls.values()), reader.root, matrix, profiles, reader.code, reader.random)
+
+
+def _parse_toml(text: str) -> dict[str, object]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise AvrleakError(f"not valid TOML: {error}") from None
+    except (RecursionError, ValueError):
+        raise AvrleakError("nested too deeply, or a number is too long") from None
+
+
+def _check_version(document: dict[str, object]) -> None:
+    """Before any other key, which a later version may have added."""
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise AvrleakError(f"a suite starts with `version = {VERSION}`")
+    if version > VERSION:
+        raise AvrleakError(f"a later version than {VERSION}, which this avrleak reads; upgrade it")
+
+
+class _CallReader:
+    """Expanded calls repeat most of their parts, so each is worked out once for one suite."""
+
+    def __init__(self, suite: Table, root: Path) -> None:
+        self.root = root
+        values = ValueReader(root)
+        self._examples = ExampleReader(values)
+        self._prototype = cache(lambda text: read_prototype(text, values))
+        self._random = cache(lambda text: parse_random_source(text) if text else None)
+        self._sources = cache(lambda pattern: find_sources(pattern, root))
+        self._codes: dict[str, Code] = {}
+        self._tables = suite.mapping("tables")
+        self.code = merge_code(Code(), self._own_code(suite))
+        self.random = self._random(suite.text("random"))
+
+    def expand(self, block: object) -> Iterator[Call]:
+        written = Table(block, _CALL_KEYS)
+        template = {key: value for key, value in written.content.items() if key != "for"}
+        for row in combinations(written.items("for"), self._tables):
+            table = Table(Substitution(row).apply(template), _CALL_KEYS)
+            name = table.text("name")
+            with inside(f"call {quoted(name, 100)}" if name else "call"):
+                call = self._call(table)
+            yield call
+
+    def _call(self, table: Table) -> Call:
+        if not table.text("prototype"):
+            raise AvrleakError("`prototype` is missing")
+        prototype = self._prototype(table.text("prototype"))
+        setup = None
+        if table.text("setup"):
+            with inside("setup"):
+                setup = self._prototype(table.text("setup"))
+            check_shared_names(setup, prototype)
+        name = table.text("name") or prototype.function
+        if not name.isprintable():
+            raise AvrleakError("a name is one line of printable characters")
+        return Call(
+            name=name,
+            prototype=prototype,
+            code=self._code(table),
+            setup=setup,
+            secret_globals=table.texts("secret_globals"),
+            random=self._random(table.text("random")) if "random" in table.content else self.random,
+            declassify=tuple(map(_declassification, table.items("declassify"))),
+            examples=tuple(self._read_examples(table, prototype, setup)),
+            matrix=read_matrix(table.mapping("matrix")),
+            expect=read_expectations(table.items("expect")),
+            why=table.text("why"),
+        )
+
+    def _read_examples(
+        self, table: Table, prototype: Prototype, setup: Prototype | None
+    ) -> Iterator[Example]:
+        for number, example in enumerate(table.items("examples"), 1):
+            with inside(f"example {number}"):
+                if not isinstance(example, dict):
+                    raise AvrleakError("expected a table, as in { x = 4, returns = 1 }")
+                result = self._examples.read(example, prototype, setup)
+            yield result
+
+    def _code(self, table: Table) -> Code:
+        key = repr([table.texts(name) for name in _CODE_KEYS])
+        if key not in self._codes:
+            self._codes[key] = merge_code(self.code, self._own_code(table))
+        return self._codes[key]
+
+    def _own_code(self, table: Table) -> Code:
+        patterns, folders, defines, cflags = map(
+            table.texts, ("sources", "include", "defines", "cflags")
+        )
+        sources: list[Source] = []
+        with inside("sources"):
+            for pattern in patterns:
+                sources += self._sources(pattern)
+        with inside("include"):
+            include = tuple(include_folder(self.root / folder) for folder in folders)
+        with inside("defines"):
+            defines = tuple(map(check_define, defines))
+        with inside("cflags"):
+            is_line = isinstance(table.content.get("cflags"), str)
+            cflags = anchor_flags(split_flags("".join(cflags)) if is_line else cflags, self.root)
+        image = self.root / table.text("image") if table.text("image") else None
+        if image and not os.path.isfile(image):
+            raise AvrleakError(f"image: {missing(image)}")
+        return Code(tuple(sources), image and absolute(image), include, defines, cflags)
+
+
+def _declassification(content: object) -> Declassification:
+    with inside("declassify"):
+        table = Table(content, ("function", "symbol", "why"))
+        if not table.text("function") or not table.text("why"):
+            raise AvrleakError("it needs `function`, and `why` to say why the value is public")
+        function, return_size = parse_signature(table.text("function"))
+        if symbol := table.text("symbol"):
+            return Declassification(function, table.text("why"), symbol=symbol)
+        if not return_size:
+            raise AvrleakError(f"give a return type, as in `int {function}()`, or a `symbol`")
+        return Declassification(function, table.text("why"), return_size)
