@@ -90,6 +90,7 @@ class Memory(Record):
 
 class Provenance(Record):
     compiler_version: str = ""
+    compiler_family: str = Field("", description="gcc or clang; read from the id if empty")
     libgcc: str = Field("", description="whose libgcc was linked")
     commands: tuple[str, ...] = ()
     cflags: tuple[str, ...] = Field((), description="what the user added to the usual flags")
@@ -104,6 +105,7 @@ class History(Record):
 
     last_clean: str | None = None
     first_bad: str | None = None
+    last_bad: str | None = None
     fixed_in: str | None = None
     clean_levels: tuple[str, ...] = ()
 
@@ -147,6 +149,7 @@ class Scope(Record):
     cc: tuple[str, ...] = ()
     mcu: tuple[str, ...] = ()
     opt: tuple[str, ...] = ()
+    blocks: tuple["Scope", ...] = Field((), description="a profile: a cell is in one of these too")
 
 
 class Report(Record):

@@ -1,0 +1,89 @@
+"""The sentences that every format uses for a result."""
+
+import re
+import shlex
+
+from ..result import Finding, Result, WitnessRun
+from .text import count, shorten
+
+_ACTION = {
+    "branch": "branches on the secret",
+    "skip": "skips an instruction on the secret",
+    "jump": "jumps to an address that depends on the secret",
+    "return": "returns to an address that depends on the secret",
+    "store": "stores at an address that depends on the secret",
+}
+_CLONE_SUFFIX = re.compile(r"\.(constprop|isra|part|lto_priv|cold|llvm|specialized)(\.\w+)*$")
+_SHOWN_BYTES = 8
+
+
+def caller_of(finding: Finding) -> str:
+    """Without the suffix of a compiler's clone, whose number moves with edits elsewhere."""
+    return _CLONE_SUFFIX.sub("", finding.caller or finding.symbol)
+
+
+def place(finding: Finding) -> str:
+    if finding.file:
+        return f"{finding.file}:{finding.line}" if finding.line else finding.file
+    return f"in {caller_of(finding)}"
+
+
+def source_text(finding: Finding) -> str:
+    return next((line.text.strip() for line in finding.source if line.line == finding.line), "")
+
+
+def cause(finding: Finding) -> str:
+    action = _ACTION[finding.kind]
+    if finding.helper is None:
+        at = f"{finding.instruction} at " if finding.instruction else "at "
+        return f"{finding.symbol} {action} ({' '.join(at.split())} {finding.address:#x})"
+    if finding.helper == finding.caller:
+        return f"{finding.helper} {action}"
+    inner = "" if finding.symbol == finding.helper else f" in {finding.symbol}"
+    return f"calls {finding.helper}, which {action}{inner}"
+
+
+def cycles_text(result: Result) -> str:
+    if (cycles := result.cycles) is None:
+        return ""
+    if cycles.min == cycles.max:
+        return count(cycles.min, "cycle")
+    return f"{cycles.min:,}..{cycles.max:,} cycles{'' if cycles.exact else ' seen'}"
+
+
+def witness_text(result: Result) -> str:
+    if len(result.witness) < 2:
+        return ""
+    first, second = result.witness[:2]
+    return (
+        f"{_inputs(first, second) or 'one run'} takes {count(first.cycles, 'cycle')}, "
+        f"{_inputs(second, first) or 'another'} takes {second.cycles:,} (replayed in simavr)"
+    )
+
+
+def replay_command(result: Result, report_file: str = "report.json") -> str:
+    options = ["--cc", result.compiler, "--mcu", result.mcu]
+    if result.opt != "-":
+        options += ["--opt", result.opt]
+    if result.name.startswith("-"):
+        return shlex.join(["avrleak", "replay", *options, "--", report_file, result.name])
+    return shlex.join(["avrleak", "replay", report_file, result.name, *options])
+
+
+def _inputs(run: WitnessRun, other: WitnessRun) -> str:
+    """The inputs in which this run differs from the other."""
+    differing = [name for name, data in run.inputs.items() if other.inputs.get(name) != data]
+    shown = [_input(name, run, other.inputs.get(name, "")) for name in differing[:3]]
+    return " and ".join(shown + ["more"] * (len(differing) > 3))
+
+
+def _input(name: str, run: WitnessRun, other: str) -> str:
+    data = run.inputs[name]
+    if name in run.values:
+        return f"{name} = {run.values[name]}"
+    if len(data) <= 4 * _SHOWN_BYTES:
+        return f"{name} = hex:{data}"
+    digit = next((i for i, (a, b) in enumerate(zip(data, other, strict=False)) if a != b), 0)
+    start = digit // 2
+    excerpt = shorten(data[2 * start :], 2 * _SHOWN_BYTES + 3)
+    return f"{name}{f' from byte {start}' if start else ''} = hex:{excerpt}"

@@ -1,0 +1,84 @@
+"""What to do about a finding. A hint is advice; it plays no part in a verdict."""
+
+import re
+
+from ..result import Finding
+
+GUIDE = "docs/fixing-leaks.md"
+
+# The first match wins: floating point comes first, as __mulsf3 and __divsf3 also match below.
+_BY_HELPER = (
+    (
+        r"^__(\w+[sd]f\d?x?|fix\w+|fp_\w+)$|^(sqrt|pow|exp|log|floor|ceil|l?round|fmod)f?$",
+        "Floating point is library code that branches on its operands. Use fixed point",
+    ),
+    (
+        r"^__u?(div|mod)|^l?div$",
+        "Division is a library loop on AVR. Reduce by folding, or multiply by a reciprocal",
+    ),
+    (
+        r"^__(us)?mul(hisi|shisi|ohisi|sidi|sqipsi)3",
+        "A signed widening product branches on the sign. Multiply unsigned, and correct by a mask",
+    ),
+    (
+        r"^__u?mul",
+        "This product is a library routine that branches on its operands, and compilers also "
+        "make one from a mask. Hide the mask from the optimiser, or add by masks in a fixed loop",
+    ),
+    (
+        r"^__(ashl|ashr|lshr|rotl)",
+        "A shift by a secret count is a loop. Shift by 1, 2, 4 and 8, and select each by a mask",
+    ),
+    (
+        r"^__(clz|ctz|ffs|clrsb|popcount|parity)|^ffsl*$",
+        "This routine's time depends on the bits that it counts. Count with masks and additions",
+    ),
+    (
+        r"^(mem|strn?(case)?|b)cmp(_P)?$",
+        "This comparison stops at the first difference. OR all the differences together",
+    ),
+    (
+        r"^(mem|str)[a-z]+(_P)?$",
+        "This routine's time depends on a length or on the bytes. Process a fixed, public length",
+    ),
+    (
+        r"^__tablejump",
+        "A switch on a secret is a jump. Compute every case, and select by a mask",
+    ),
+)
+_HELPER = "This library routine is not constant-time. Replace it where it sees a secret"
+_BY_KIND = {
+    "branch": "Select by a mask, and run loops a fixed number of times. If the source does so, "
+    "the compiler made this branch: hide the mask from the optimiser",
+    "skip": "A skip is a branch, and compilers make one from a bit test or a sign extension. "
+    "Make the mask by arithmetic, and hide it from the optimiser",
+    "jump": "The jump's target depends on the secret. Compute every case, and select by a mask",
+    "return": "The return address depends on the secret. Look for a store past a buffer",
+    "store": "This store's address depends on the secret. Mask the index so that it stays in "
+    "one buffer",
+}
+_SHIFT_LOOP = (
+    "A shift by a secret count is a loop. Shift by 1, 2, 4 and 8, and select each by a mask"
+)
+
+
+def hint(finding: Finding) -> str:
+    return f"{_advice(finding)}: see {GUIDE}."
+
+
+def _advice(finding: Finding) -> str:
+    for routine in filter(None, (finding.helper, finding.symbol)):
+        if routine == finding.helper or not finding.caller or routine.startswith("__"):
+            for pattern, advice in _BY_HELPER:
+                if re.search(pattern, routine):
+                    return advice
+    if finding.helper:
+        return _HELPER
+    return _SHIFT_LOOP if _is_shift_loop(finding) else _BY_KIND[finding.kind]
+
+
+def _is_shift_loop(finding: Finding) -> bool:
+    """Compilers count a variable shift down with dec, and branch on the sign."""
+    before = [line.text for line in finding.disassembly if line.address < finding.address]
+    counts_down = bool(before) and before[-1].lstrip().startswith("dec")
+    return counts_down and finding.instruction.startswith(("brpl", "brmi"))
