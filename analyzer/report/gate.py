@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
 from rich.console import Console
 
@@ -12,6 +13,7 @@ from .baseline import Baseline, Entry, Site, entry_of, selects, site_of
 from .cells import CLEAN, Key, Release, describe_builds, releases
 from .console import say, say_indented
 from .evidence import cause, place, source_text, witness_text
+from .problems import Problem, identity
 from .status import FAILED, LEAK, PASSED, UNKNOWN, first_status
 from .text import count, natural, some
 
@@ -72,13 +74,13 @@ class ChangeGroup:
         if not self.first.held_to:
             return ""
         blame = f": the first bad compiler is {self.first.first_bad}" * bool(self.first.first_bad)
-        return f"Held to {self.first.held_to} in the baseline{blame}."
+        return f"Held to {self.first.held_to}{blame}."
 
 
 @dataclass(frozen=True)
 class Gate:
     changes: tuple[Change, ...] = ()
-    accepted: dict[Key, str] = field(default_factory=dict)  # leaks and unknowns, with reasons
+    accepted: dict[Key, str] = field(default_factory=dict)  # known leaks and unknowns: reasons
     compared: int = 0
     left_out: str = ""  # a sentence on the baseline's cells that this run did not select
     complete: bool = True  # the run was not interrupted, and it checked something
@@ -94,6 +96,24 @@ class Gate:
     @property
     def passed(self) -> bool:
         return self.complete and self.status == PASSED
+
+    def rejects(self, problem: Problem) -> bool:
+        """Whether this problem is among the reasons that the gate fails."""
+        return identity(problem.example, problem.finding) in self._rejected
+
+    def reasons(self, problem: Problem) -> list[str]:
+        """What the baseline says about a problem that it accepts."""
+        given = (self.accepted.get(result.key) for result in problem.results)
+        return list(dict.fromkeys(filter(None, given)))
+
+    @cached_property
+    def _rejected(self) -> set[tuple[object, ...]]:
+        return {
+            identity(change.result, finding)
+            for change in self.regressions
+            if change.result
+            for finding in (*change.findings, None)
+        }
 
     @property
     def headline(self) -> str:
@@ -124,7 +144,7 @@ def compare(report: Report, baseline: Baseline, *, strict: bool = False) -> Gate
             change = change and replace(change, held_to=key[1])
         if change:
             changes.append(change)
-        tolerated = change is None or change.status == PASSED
+        tolerated = change is None or change.kind is not Kind.WORSE
         if entry and tolerated and result.verdict in (Verdict.LEAK, Verdict.UNKNOWN):
             accepted[result.key] = entry.reason
     changes = list(_with_first_bad(changes, report, known))
@@ -152,7 +172,7 @@ def _reference(key: Key, compiler: Release, baseline: Baseline) -> Key | None:
 
 def _judge(result: Result, entry: Entry | None, strict: bool) -> Change | None:
     now, was = result.verdict, entry.verdict if entry else None
-    summary = f"{was} -> {now}" if was else f"{now}, and not in the baseline"
+    summary = f"{was} -> {now}" if was else f"new cell -> {now}"
 
     def change(kind: Kind, status: int = PASSED) -> Change:
         findings = result.findings if kind is Kind.WORSE else ()
@@ -241,7 +261,7 @@ def _left_out(report: Report, baseline: Baseline, stood_in: dict[Key, str]) -> s
         values = {key[axis] for key in keys} - {key[axis] for key in compared}
         absent += sorted(values, key=natural)
     among = f", among them all of {some(absent, 6)}" if absent else ""
-    return f"Not selected, so not compared: {count(len(keys), 'cell')} of the baseline{among}."
+    return f"Not selected, so not compared: {count(len(keys), 'earlier cell')}{among}."
 
 
 def grouped(changes: Iterable[Change]) -> list[ChangeGroup]:

@@ -7,10 +7,11 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from ..result import Report, Result, Verdict
-from .cells import CLEAN, build_name, by_call, releases, tally, worst
+from .cells import build_name, by_call, releases, tally, worst
 from .console import STYLES, Part, badge, say, say_indented
 from .evidence import cycles_text, witness_text
 from .history import history_lines
+from .overview import notes
 from .problems import Problem, problems
 from .text import count, natural, one_line, some
 
@@ -162,22 +163,18 @@ def _print_problems(results: Sequence[Result], console: Console) -> None:
 
 
 def _print_notes(results: Sequence[Result], console: Console) -> None:
-    notes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for result in results:
-        for warning in result.warnings:
-            notes["warning", warning][result.name] = None
-        if result.verdict is Verdict.SKIPPED:
-            notes["skipped", f"does not fit {result.mcu}"][result.name] = None
-        if result.verdict in CLEAN:
-            for assumption in result.assumptions:
-                notes["assumes", assumption][result.name] = None
-    for label, style in (("warning", "yellow"), ("skipped", "dim"), ("assumes", "dim")):
-        chosen = [(text, calls) for (kind, text), calls in notes.items() if kind == label]
+    warnings, assumptions = notes(results).values()
+    too_big: dict[str, list[str]] = defaultdict(list)
+    for mcu, name in sorted({(r.mcu, r.name) for r in results if r.verdict is Verdict.SKIPPED}):
+        too_big[f"does not fit {mcu}"].append(name)
+    for label, texts in (("warning", warnings), ("skipped", too_big), ("assumes", assumptions)):
+        style = "yellow" if texts is warnings else "dim"
+        chosen = list(texts.items())
         for text, calls in chosen[:FEW_NOTES]:
             say(console, (f"{label}: {text}", style), f" ({some(calls, 3)})")
         if len(chosen) > FEW_NOTES:
             say(console, (f"{label}: {len(chosen) - FEW_NOTES:,} more; --verbose lists all", style))
-    if notes:
+    if warnings or too_big or assumptions:
         console.print()
 
 
