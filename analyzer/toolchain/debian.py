@@ -1,0 +1,131 @@
+"""Packages of any Debian suite, fetched with a private apt state.
+
+apt checks the suite's signature and each package's hash. The system's sources, lists and packages
+are neither read for this nor changed.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..errors import AvrleakError
+from .process import run_tool
+from .workshop import Workshop, fresh_folder, require_programs
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_RELEASE_NAME = re.compile(
+    r"(?:bullseye|bookworm|trixie|forky|duke|sid|unstable|testing|(?:old)*stable)(-security)?"
+)
+
+# The system's proxy settings stay in force. Its hooks would act on the system's own apt state.
+_SETTINGS = """\
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+#clear APT::Default-Release;
+#clear APT::Architectures;
+#clear AptCli::Hooks;
+APT::Update::Error-Mode "any";
+APT::Get::AllowUnauthenticated "false";
+APT::Install-Recommends "false";
+Acquire::AllowInsecureRepositories "false";
+Acquire::Retries "2";
+Dir::Cache::pkgcache "pkgcache.bin";
+Dir::Cache::srcpkgcache "";
+Dir::Etc::sourceparts "-";
+Dir::Etc::preferences "-";
+Dir::Etc::preferencesparts "-";
+Dir::State::status "/dev/null";
+"""
+
+
+def mirror(security: bool) -> str:
+    """From a setting, or else from the system's own sources."""
+    if security and (chosen := os.environ.get("AVRLEAK_DEBIAN_SECURITY_MIRROR")):
+        return chosen
+    if chosen := os.environ.get("AVRLEAK_DEBIAN_MIRROR"):
+        return chosen.rstrip("/") + ("-security" if security else "")
+    targets = ["apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]
+    mirrors: dict[bool, str] = {}
+    for line in run_tool(targets).stdout.splitlines():
+        release, _, address = line.partition(" ")
+        found = _RELEASE_NAME.fullmatch(release)
+        # Other vendors also name their suites `stable` or `bookworm`.
+        if found and re.search(r"/debian(-security)?(\.list)?/?$", address):
+            mirrors.setdefault(bool(found[1]), address.rstrip("/"))
+    if False not in mirrors:
+        raise AvrleakError(
+            "the system's apt sources name no Debian mirror; set AVRLEAK_DEBIAN_MIRROR to one"
+        )
+    return mirrors.get(True, mirrors[False] + "-security") if security else mirrors[False]
+
+
+class Suite:
+    def __init__(self, workshop: Workshop, name: str) -> None:
+        require_programs({"apt-get": "apt", "dpkg-deb": "dpkg"})
+        keyring = os.environ.get("AVRLEAK_DEBIAN_KEYRING", _KEYRING)
+        if not os.path.isfile(keyring):
+            raise AvrleakError(
+                f"{keyring} is missing, so downloads cannot be verified "
+                "(apt install debian-archive-keyring)"
+            )
+        self.name = name
+        self._workshop = workshop
+        state = fresh_folder(workshop.work / f"apt-{name}")
+        (state / "lists" / "partial").mkdir(parents=True)
+        (state / "apt.conf").write_text(_SETTINGS)
+        options = f"[signed-by={keyring} target=Packages]"
+        (state / "sources.list").write_text(
+            "".join(
+                f"deb {options} {mirror(suite.endswith('-security'))} {suite} main\n"
+                for suite in dict.fromkeys((name.removesuffix("-security"), name))
+            )
+        )
+        self._apt = [
+            "apt-get",
+            f"--config-file={state / 'apt.conf'}",
+            f"-oDir::Etc::sourcelist={state / 'sources.list'}",
+            f"-oDir::State::Lists={state / 'lists'}",
+            f"-oDir::State::extended_states={state / 'extended_states'}",
+            f"-oDir::Cache={state}",
+            f"-oDir::Log={state}",
+        ]
+        workshop.run([*self._apt, "update"])
+
+    def version_of(self, package: str) -> str:
+        """Raises AvrleakError if the suite lacks the package."""
+        policy = self._workshop.run(["apt-cache", *self._apt[1:], "policy", package])
+        pattern = rf"^{re.escape(package)}:\n.*\n +Candidate: (\d\S*)"
+        if found := re.search(pattern, policy, re.MULTILINE):
+            return found[1]
+        raise AvrleakError(f"Debian {self.name} has no {package}")
+
+    def with_dependencies(self, packages: Sequence[str]) -> list[str]:
+        plan = self._workshop.run([*self._apt, "--simulate", "install", *packages])
+        return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
+
+    def unpack(self, packages: Iterable[str], target: Path) -> None:
+        downloads = fresh_folder(self._workshop.work / "downloads")
+        self._workshop.run([*self._apt, "download", *packages], downloads)
+        for file in sorted(downloads.glob("*.deb")):
+            self._workshop.run(["dpkg-deb", "--extract", file, target])
+            name, version, _ = file.name.replace("%3a", ":").split("_")
+            self._workshop.packages[name] = f"{version} ({self.name})"
+            file.unlink()
+
+
+def suite_with(workshop: Workshop, names: Sequence[str], package: str, major: int) -> Suite:
+    """The first suite whose `package` is of this major version. Debian's suites move on."""
+    causes = []
+    for name in names:
+        try:
+            suite = Suite(workshop, name)
+            version = suite.version_of(package)
+        except AvrleakError as error:
+            causes.append(str(error))
+            continue
+        if version.rpartition(":")[2].startswith(f"{major}."):
+            return suite
+        causes.append(f"Debian {name} now has {package} {version}")
+    raise AvrleakError("; ".join(dict.fromkeys(causes)))

@@ -1,0 +1,139 @@
+"""Installing a compiler of the catalogue, and registering one that the user has."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import AvrleakError, did_you_mean
+from .catalogue import Entry, catalogue
+from .gcc_source import install_gcc_from_source
+from .model import Compiler
+from .prebuilt import install_conda_clang, install_debian_clang, install_debian_gcc
+from .probe import probe
+from .records import Record, compiler_folder, read_record, remove_record, write_record
+from .registry import GROUPS, canonical_id, describe, installed_compilers, libgcc_lender
+from .smoke import smoke_test
+from .workshop import Progress, Workshop, locked
+
+_ROUTES: dict[str, Callable[[Workshop, Entry], Path]] = {
+    "debian-gcc": install_debian_gcc,
+    "debian-clang": install_debian_clang,
+    "debian-source": install_gcc_from_source,
+    "conda": install_conda_clang,
+}
+
+
+def entries_to_install(names: Sequence[str]) -> list[Entry]:
+    """gcc's binaries come first, since clang needs one, and the long source builds last."""
+    entries = catalogue().entries
+    chosen: list[Entry] = []
+    for name in (canonical_id(part.strip()) for name in names for part in name.split(",")):
+        if name in ("all", "prebuilt"):
+            chosen += [entry for entry in entries.values() if name == "all" or entry.prebuilt]
+        elif name in entries:
+            chosen.append(entries[name])
+        else:
+            hint = did_you_mean(name, [*entries, "all", "prebuilt"])
+            raise AvrleakError(
+                f"the catalogue has no {name!r}.{hint} To register a compiler that you have: "
+                "avrleak compilers add ID PATH"
+            )
+    return sorted(
+        dict.fromkeys(chosen), key=lambda one: (one.route == "debian-source", one.family != "gcc")
+    )
+
+
+def install(entry: Entry, progress: Progress, jobs: int = 1) -> Compiler:
+    """Goes on from where an earlier install stopped. Leaves a compiler that works alone."""
+    try:
+        with locked(entry.id, progress) as lock:
+            present = next((one for one in installed_compilers() if one.id == entry.id), None)
+            record = read_record(entry.id)
+            if present and (not record or record.smoke_tested):
+                progress(f"already there ({present.origin})")
+                return present
+            if entry.family == "clang":
+                _lender()
+            if not (present and record):
+                remove_record(entry.id)
+                record = _fetch(Workshop(entry.id, lock, progress, jobs), entry)
+            folder = compiler_folder(entry.id)
+            progress("running a test program in simavr")
+            compiler = _describe(entry.id, folder / record.program, "installed")
+            if compiler.release[0] != entry.major:
+                raise AvrleakError(f"the program that was fetched is version {compiler.version}")
+            write_record(entry.id, record)  # TEMPORARY
+            smoke_test(compiler)
+            write_record(entry.id, replace(record, smoke_tested=True))
+            shutil.rmtree(folder / "work", ignore_errors=True)
+            return compiler
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise AvrleakError(f"cannot install {entry.id}: {place}{error.strerror}") from None
+    except AvrleakError as error:
+        raise AvrleakError(f"cannot install {entry.id}: {error}") from None
+
+
+def _fetch(workshop: Workshop, entry: Entry) -> Record:
+    before = sum(os.times()[:4])
+    program = _ROUTES[entry.route](workshop, entry)
+    seconds = round(sum(os.times()[:4]) - before)
+    relative = program.relative_to(compiler_folder(entry.id))
+    return Record(str(relative), "installed", False, workshop.packages, seconds)
+
+
+def add(name: str, path: Path, progress: Progress) -> Compiler:
+    """`path` is the program, or a folder that holds it directly or in bin/."""
+    compiler_id = canonical_id(name)
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._+-]{0,63}", compiler_id) or compiler_id in GROUPS:
+        raise AvrleakError(
+            f"{name!r} cannot be a compiler's id; use letters, digits, dots and dashes, "
+            "as in gcc-4 or gcc-7-arduino"
+        )
+    compiler = _describe(compiler_id, _program_at(path), "added")
+    claimed = re.match(r"(gcc|clang)-(\d+)", compiler_id)
+    if claimed and (claimed[1], int(claimed[2])) != (compiler.family, compiler.release[0]):
+        raise AvrleakError(
+            f"{compiler.path} is {compiler.family} {compiler.version}, so {compiler_id} would "
+            f"mislead; call it {compiler.family}-{compiler.release[0]}"
+        )
+    try:
+        with locked(compiler_id, progress):
+            record = read_record(compiler_id)
+            if record and record.origin == "installed":
+                raise AvrleakError(
+                    f"{compiler_id} is already installed; to keep both, choose another id, "
+                    f"such as {compiler.family}-{compiler.version}"
+                )
+            progress("running a test program in simavr")
+            smoke_test(compiler)
+            write_record(compiler_id, Record(str(compiler.path), "added", smoke_tested=True))
+    except OSError as error:
+        raise AvrleakError(f"cannot add {compiler_id}: {error.strerror}") from None
+    return compiler
+
+
+def _program_at(path: Path) -> Path:
+    inside = [path / folder / name for name in ("avr-gcc", "clang") for folder in ("", "bin")]
+    for program in (path, *inside):
+        if os.path.isfile(program):
+            return Path(os.path.abspath(program))
+    cause = "holds no avr-gcc or clang" if os.path.isdir(path) else "no such file"
+    raise AvrleakError(f"{path}: {cause}")
+
+
+def _describe(compiler_id: str, program: Path, origin: str) -> Compiler:
+    answer = probe(program)
+    lender = _lender() if answer.family == "clang" else None
+    return describe(compiler_id, program, origin, answer, lender)
+
+
+def _lender() -> Compiler:
+    if lender := libgcc_lender(installed_compilers()):
+        return lender
+    raise AvrleakError(
+        "clang needs an avr-gcc's linker and libraries; first run: avrleak compilers install gcc-5"
+    )
