@@ -1,15 +1,13 @@
 """C++ names, as the linker knows them and as people write them."""
 
 import re
-import shutil
-import subprocess
 from collections.abc import Iterable
 
 from ..errors import AvrleakError
+from .tools import find_tool, output_of
 
-_DEMANGLERS = ("llvm-cxxfilt", "avr-c++filt", "c++filt")
+_DEMANGLERS = ("avr-c++filt", "llvm-cxxfilt")  # the first starts ten times faster
 _MANGLED = re.compile(r"_Z[\w.$]{1,4096}", re.ASCII)
-_TIMEOUT_SECONDS = 10  # a damaged name can expand without end
 _demangled: dict[str, str] = {}
 
 
@@ -68,18 +66,8 @@ def _opening(text: str, opener: str, closer: str) -> int:
 
 
 def _run_demangler(names: list[str]) -> list[str]:
-    tool = next(filter(None, map(shutil.which, _DEMANGLERS)), None)
+    tool = next(filter(None, map(find_tool, _DEMANGLERS)), None)
     if tool is None:
         raise AvrleakError("C++ names need llvm-cxxfilt or avr-c++filt; install the llvm package")
-    try:
-        lines = subprocess.run(
-            [tool],
-            input="\n".join(names) + "\n",
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_SECONDS,
-        ).stdout.splitlines()
-    except (OSError, subprocess.TimeoutExpired):
-        return names
+    lines = (output_of([tool], "\n".join(names) + "\n") or "").splitlines()
     return lines if len(lines) == len(names) else names

@@ -1,0 +1,46 @@
+"""Disassembly for findings.
+
+avr-objdump decodes every instruction in every version, which llvm-objdump does only from 19 on,
+and it takes bare bytes, so HEX and stripped images need no other path.
+"""
+
+import re
+import tempfile
+from pathlib import Path
+
+from ..errors import AvrleakError
+from .model import Image
+from .tools import find_tool, output_of
+
+_LINE = re.compile(r"^ *([0-9a-f]+):\t[0-9a-f ]+\t([^;\n]*)", re.MULTILINE)
+_RELATIVE = re.compile(r"\.([-+]\d+)")
+_LONGEST_INSTRUCTION = 4
+
+
+def disassemble(image: Image, start: int, stop: int) -> list[tuple[int, str]]:
+    """The instructions that begin in `start` to `stop - 1`; one must begin at `start`."""
+    start, stop = max(start, 0) & ~1, min(stop, len(image.flash))
+    if start >= stop:
+        return []
+    tool = find_tool("avr-objdump")
+    if tool is None:
+        raise AvrleakError("avr-objdump is missing; install the binutils-avr package")
+    with tempfile.TemporaryDirectory(prefix="avrleak-") as folder:
+        code = Path(folder, "code.bin")
+        code.write_bytes(image.flash[start:].ljust(stop - start + _LONGEST_INSTRUCTION, b"\xff"))
+        extent = f"--stop-address={stop - start + _LONGEST_INSTRUCTION}"
+        output = output_of([tool, "-D", "-z", "-b", "binary", "-m", "avr:6", extent, code])
+    if output is None:
+        raise AvrleakError(f"{tool} cannot disassemble {image.path.name}")
+    lines = [(start + int(offset, 16), text) for offset, text in _LINE.findall(output)]
+    return [(address, _tidy(image, address, text)) for address, text in lines if address < stop]
+
+
+def _tidy(image: Image, address: int, text: str) -> str:
+    def target(distance: re.Match[str]) -> str:
+        # On small MCUs a relative jump wraps around the end of flash.
+        absolute = address + 2 + int(distance[1])
+        wraps = absolute < 0 or len(image.flash) <= image.mcu.flash_size
+        return f"{absolute % image.mcu.flash_size if wraps else absolute:#x}"
+
+    return _RELATIVE.sub(target, " ".join(text.split()))
