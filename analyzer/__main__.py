@@ -1,0 +1,5 @@
+"""`python -m avrleak`."""
+
+from .cli import main
+
+main()

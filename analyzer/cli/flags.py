@@ -1,0 +1,89 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(*names: str, value: str | None = None, help: str) -> Any:
+    return typer.Option(*names, metavar=value, help=help)
+
+
+_Texts = list[str] | None
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="A suite file, a built-in suite's name, sources, or a linked ELF or Intel HEX file.",
+    ),
+]
+Calls = Annotated[
+    _Texts,
+    option(
+        "--call",
+        value="PROTOTYPE",
+        help="What to check, such as 'uint16_t mod3(secret uint16_t x)'. Repeatable.",
+    ),
+]
+Setup = Annotated[
+    str | None, option("--setup", value="PROTOTYPE", help="A call that runs first, untimed.")
+]
+SecretGlobals = Annotated[
+    _Texts, option("--secret-global", value="SYMBOL", help="A secret variable. Repeatable.")
+]
+Random = Annotated[
+    str | None,
+    option("--random", value="PROTOTYPE", help="A function to replace by secret random bytes."),
+]
+Only = Annotated[_Texts, option("--only", value="GLOB,...", help="Only calls with these names.")]
+Profile = Annotated[
+    str | None, option("--profile", value="NAME", help="Only the cells of a suite's profile.")
+]
+Compilers = Annotated[
+    _Texts, option("--cc", value="ID,...", help="Such as gcc-5,clang-19; or all, prebuilt, system.")
+]
+Mcus = Annotated[
+    _Texts, option("--mcu", value="NAME,...", help="Such as attiny45,atmega1284p; or all.")
+]
+Levels = Annotated[
+    _Texts, option("--opt", "-O", value="LEVEL,...", help="Of O0, O1, O2, O3, Os; or all.")
+]
+Include = Annotated[
+    list[Path] | None, option("-I", value="DIR", help="A folder of headers. Repeatable.")
+]
+Defines = Annotated[_Texts, option("-D", value="NAME=VALUE", help="A macro. Repeatable.")]
+Cflags = Annotated[
+    _Texts, option("--cflags", value="FLAGS", help="More flags for the compiler and the link.")
+]
+Seed = Annotated[int, option("--seed", value="N", help="Seeds the random inputs.")]
+MaxCycles = Annotated[
+    int, option("--max-cycles", value="N", help="Give up on a run after this many cycles.")
+]
+NoCache = Annotated[bool, option("--no-cache", help="Neither read nor write the cache.")]
+
+Strict = Annotated[bool, option("--strict", help="Count `balanced` as a leak.")]
+Expect = Annotated[
+    bool, option("--expect", help="Exit 0 when each verdict is the one that the suite expects.")
+]
+Verbose = Annotated[bool, option("--verbose", "-v", help="Print every cell in full.")]
+Json = Annotated[
+    Path | None, option("--json", value="FILE", help="Write the report; - for standard output.")
+]
+Out = Annotated[
+    Path | None,
+    option(
+        "--out",
+        value="DIR",
+        help="Write report.json, index.html, report.sarif, junit.xml and summary.md.",
+    ),
+]
+Baseline = Annotated[
+    Path | None,
+    option("--baseline", value="FILE", help="Fail only on what is worse than this baseline."),
+]
+WriteBaseline = Annotated[
+    Path | None,
+    option("--write-baseline", value="FILE", help="Accept these results as the baseline."),
+]

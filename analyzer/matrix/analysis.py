@@ -1,0 +1,79 @@
+"""The costly step, which depends on machine code alone and can run on any machine."""
+
+import time
+from dataclasses import astuple, dataclass, replace
+from typing import Self
+
+from ..check.options import Options
+from ..errors import AvrleakError
+from ..image.model import Image
+from ..result import Result, Verdict
+from ..spec.model import Call, Code, Matrix
+from .store import digest
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result as it is stored and sent between processes."""
+
+    result: bytes  # JSON, on one line
+    replay: str = ""
+    lasting: bool = True  # False if trying again might give another answer
+
+    @classmethod
+    def of(cls, result: Result, replay: str = "", lasting: bool = True) -> Self:
+        return cls(result.model_dump_json().encode(), replay, lasting)
+
+    @classmethod
+    def failed(cls, reason: str) -> Self:
+        return cls.of(bare_result(Verdict.ERROR, reason), lasting=False)
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        lasting, result, replay = data.split(b"\n", 2)
+        return cls(result, replay.decode(), lasting == b"1")
+
+    def pack(self) -> bytes:
+        return b"%d\n%s\n%s" % (self.lasting, self.result, self.replay.encode())
+
+    def parsed(self) -> Result:
+        return Result.model_validate_json(self.result)
+
+
+def bare_result(verdict: Verdict, reason: str) -> Result:
+    # A file name that is not UTF-8 reaches us with surrogates, which JSON cannot hold.
+    text = reason.encode(errors="replace").decode()
+    return Result(name="", compiler="", mcu="", opt="", verdict=verdict, reason=text)
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str
+    image: Image
+    call: Call
+    options: Options
+
+    @classmethod
+    def of(cls, image: Image, call: Call, options: Options) -> Self:
+        """Drops from the call what the key leaves out, so that no result can depend on it."""
+        call = replace(
+            call, name=call.prototype.function, code=Code(), matrix=Matrix(), expect=(), why=""
+        )
+        mcu = astuple(replace(image.mcu, features=frozenset())), sorted(image.mcu.features)
+        program = (image.data, image.data_end, image.constructors, image.symbols, image.marks)
+        key = digest("analysis", mcu, image.flash, program, call, options)
+        return cls(key, image, call, options)
+
+    def __call__(self) -> Outcome:
+        from ..check.cell import analyse
+
+        started = time.monotonic()
+        try:
+            analysis = analyse(self.image, self.call, self.options)
+        except AvrleakError as error:
+            return Outcome.failed(str(error))
+        verdict = analysis.result.verdict
+        out_of_time = time.monotonic() - started >= self.options.solver_seconds
+        # An error may be a dead simulator's or a missing tool's, so none is kept.
+        transient = verdict is Verdict.ERROR or (verdict is Verdict.UNKNOWN and out_of_time)
+        return Outcome.of(analysis.result, analysis.replay, lasting=not transient)

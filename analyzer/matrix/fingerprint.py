@@ -1,0 +1,63 @@
+"""What identifies this analyzer. The version number alone does not: a checkout's never moves."""
+
+import shutil
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from .. import __version__
+from .store import digest
+
+PACKAGE = Path(__file__).parents[1]
+
+# Everything that a result passes through after the link. A test holds this to the imports.
+ENGINE = (
+    "check",
+    "image",
+    "stats",
+    "symbolic",
+    "trace",
+    "errors.py",
+    "files.py",
+    "limits.py",
+    "result.py",
+    "spec/model.py",
+    "matrix/analysis.py",
+    "matrix/cell.py",
+)
+_SOURCES = (".py", ".toml")
+_LIBRARIES = ("numpy", "angr")
+
+
+def tool_versions() -> dict[str, str]:
+    from ..trace.simavr import version
+
+    return {"avrleak": __version__, "simavr": version()}
+
+
+@cache
+def release() -> str:
+    """Equal on machines that run the same sources, wherever the native modules were compiled."""
+    tools = tool_versions()
+    sources = digest(*_contents(_SOURCES))[:12]
+    return f"avrleak {tools['avrleak']} (sources {sources}) with simavr {tools['simavr']}"
+
+
+def installation() -> str:
+    """Changes whenever a result on this machine might."""
+    specs = [find_spec(name) for name in _LIBRARIES]
+    outside = [spec and spec.origin for spec in specs] + [shutil.which("llvm-symbolizer")]
+    sizes = [Path(path).stat().st_size if path else None for path in outside]
+    return digest(release(), sizes, *_contents((".so",)))
+
+
+def engine_files() -> list[Path]:
+    files: list[Path] = []
+    for name in ENGINE:
+        path = PACKAGE / name
+        files += sorted(path.rglob("*")) if path.is_dir() else [path]
+    return files
+
+
+def _contents(suffixes: tuple[str, ...]) -> list[bytes]:
+    return [file.read_bytes() for file in engine_files() if file.suffix in suffixes]

@@ -1,0 +1,253 @@
+"""Which cells to check: the suites' calls, on the axes that flags, profile and suite choose."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+from ..errors import AvrleakError, did_you_mean
+from ..image.mcu import DEFAULT_MCU, all_mcus, find_mcu
+from ..image.model import Mcu
+from ..limits import MAX_CELLS
+from ..result import Scope, Verdict
+from ..spec.model import OPT_LEVELS, Call, Matrix, Selection, Suite
+from ..toolchain.model import Compiler
+from ..toolchain.registry import GROUPS, canonical_id, select_compilers
+
+PREBUILT = "prebuilt"
+NO_LEVEL = "-"
+DEFAULTS = Matrix(cc=("system",), opt=("Os",))
+
+
+@dataclass(frozen=True)
+class Cell:
+    call: Call
+    compiler: Compiler | None  # None for a linked image
+    mcu: Mcu
+    opt: str
+    root: Path
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        compiler = self.compiler.id if self.compiler else PREBUILT
+        return self.call.name, compiler, self.mcu.name, self.opt
+
+    @property
+    def expected(self) -> tuple[Verdict, ...]:
+        _, compiler, mcu, opt = self.key
+        for rule in self.call.expect:
+            where = rule.where
+            levels = [level.lstrip("-") or level for level in where.opt]
+            if _allows(where.cc, compiler) and _allows(where.mcu, mcu) and _allows(levels, opt):
+                return tuple(Verdict(verdict) for verdict in rule.verdicts)
+        return ()
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the command line selects. An empty field leaves the choice to the suites."""
+
+    only: tuple[str, ...] = ()
+    matrix: Matrix = field(default_factory=Matrix)
+    profile: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: tuple[Cell, ...]  # sorted by key
+    scope: Scope
+
+
+def make_plan(suites: Sequence[Suite], choice: Choice) -> Plan:
+    axes = _Axes()
+    # Resolved first, so that a misspelt flag is refused even where no cell would use it.
+    scope = axes.scope(choice.only, choice.matrix, axes.compilers(choice.matrix.cc))
+    _require_matches(choice.only, [call.name for suite in suites for call in suite.calls])
+    _require_profile(choice.profile, suites)
+
+    cells: dict[tuple[str, str, str, str], Cell] = {}
+    for suite in suites:
+        for block in _blocks(suite, choice.profile):
+            for call in suite.calls:
+                if _matches(choice.only, call.name) and _matches(block.only, call.name):
+                    _add(cells, axes.cells(call, suite, block.matrix, choice.matrix))
+    if not cells:
+        raise AvrleakError(
+            "nothing to check: the selection leaves no cell. A call's own matrix and a profile "
+            "limit --cc, --mcu and --opt"
+        )
+    if not scope.cc and any(map(_names_a_group, axes.compiler_lists)):
+        # What a group stands for differs between machines, and the gate must know.
+        ids = {key[1] for key in cells}.union(*map(axes.compilers, axes.compiler_lists))
+        scope = scope.model_copy(update={"cc": tuple(sorted(ids))})
+    if choice.profile is not None:
+        blocks = [
+            axes.block_scope(block, suite, alone=len(suites) == 1)
+            for suite in suites
+            for block in _blocks(suite, choice.profile)
+        ]
+        scope = scope.model_copy(update={"blocks": tuple(blocks)})
+    return Plan(tuple(cells[key] for key in sorted(cells)), scope)
+
+
+def _add(cells: dict[tuple[str, str, str, str], Cell], more: Iterable[Cell]) -> None:
+    for cell in more:
+        if cells.setdefault(cell.key, cell).call != cell.call:
+            raise AvrleakError(
+                f"two different calls are named {cell.call.name}; "
+                "give each its own `name` in a suite file, or check them separately"
+            )
+        if len(cells) > MAX_CELLS:
+            raise AvrleakError(f"more than {MAX_CELLS:,} cells; select fewer with --only or --cc")
+
+
+def _matches(globs: Sequence[str], name: str) -> bool:
+    # A name such as `operator[]` is no valid glob for itself.
+    return not globs or any(name == glob or fnmatchcase(name, glob) for glob in globs)
+
+
+def _allows(globs: Sequence[str], value: str) -> bool:
+    lowered = [glob.lower() for glob in globs]
+    return "all" in lowered or _matches(lowered, value.lower())
+
+
+def _names_a_group(names: Iterable[str]) -> bool:
+    return any(canonical_id(name) in GROUPS for name in names)
+
+
+def _require_matches(globs: Sequence[str], names: Sequence[str]) -> None:
+    for glob in globs:
+        if not any(_matches([glob], name) for name in names):
+            raise AvrleakError(f"--only {glob} matches no call.{did_you_mean(glob, names)}")
+
+
+def _require_profile(profile: str | None, suites: Sequence[Suite]) -> None:
+    known = sorted({name for suite in suites for name in suite.profiles})
+    if profile is not None and profile not in known:
+        hint = did_you_mean(profile, known) or f" There are: {', '.join(known) or 'none'}."
+        raise AvrleakError(f"no suite has a profile named {profile}.{hint}")
+
+
+def _blocks(suite: Suite, profile: str | None) -> tuple[Selection, ...]:
+    """A suite without the profile runs whole: leaving it out would look like a pass."""
+    return suite.profiles.get(profile or "", (Selection(),))
+
+
+class _Axes:
+    """Turns names into compilers, MCUs and levels, looking each list up once."""
+
+    def __init__(self) -> None:
+        self.compilers = cache(_compilers)
+        self.mcus = cache(_mcus)
+        self.levels = cache(_levels)
+        self.image_mcu = cache(_image_mcu)
+        self.compiler_lists: set[tuple[str, ...]] = set()  # all that were asked for
+
+    def scope(self, only: tuple[str, ...], matrix: Matrix, compilers: Iterable[str]) -> Scope:
+        return Scope(
+            only=only,
+            cc=tuple(sorted(compilers)),
+            mcu=tuple(sorted(self.mcus(matrix.mcu))),
+            opt=tuple(sorted(self.levels(matrix.opt))),
+        )
+
+    def block_scope(self, block: Selection, suite: Suite, alone: bool) -> Scope:
+        """A block without globs reaches only its own suite's calls."""
+        only = block.only or (() if alone else tuple(call.name for call in suite.calls))
+        return self.scope(only, block.matrix, self._ids(block.matrix.cc))
+
+    def cells(self, call: Call, suite: Suite, block: Matrix, flags: Matrix) -> Iterator[Cell]:
+        own, usual = call.matrix, suite.matrix
+        image = call.code.image
+        default, recorded = self.image_mcu(image) if image else (find_mcu(DEFAULT_MCU), False)
+        wanted, limits = _axis(flags.mcu, block.mcu, own.mcu, usual.mcu, (default.name,))
+        mcus = [
+            mcu
+            for name, mcu in self.mcus(wanted).items()
+            if all(name in self.mcus(limit) for limit in limits)
+        ]
+        if image:
+            mcus = _only_its_own(image, default, wanted, mcus) if recorded else mcus
+            yield from (Cell(call, None, mcu, NO_LEVEL, suite.root) for mcu in mcus)
+            return
+
+        wanted, limits = _axis(flags.opt, block.opt, own.opt, usual.opt, DEFAULTS.opt)
+        levels = [
+            level
+            for level in self.levels(wanted)
+            if all(level in self.levels(limit) for limit in limits)
+        ]
+        wanted, limits = _axis(flags.cc, block.cc, own.cc, usual.cc, DEFAULTS.cc)
+        self.compiler_lists.add(wanted)
+        compilers = [
+            compiler
+            for compiler in self.compilers(wanted).values()
+            if all(_allows(self._ids(limit), compiler.id) for limit in limits)
+        ]
+        for compiler, mcu, level in product(compilers, mcus, levels):
+            yield Cell(call, compiler, mcu, level, suite.root)
+
+    def _ids(self, limit: tuple[str, ...]) -> list[str]:
+        """A limit may name compilers that are not installed, so only groups are looked up."""
+        groups = tuple(name for name in limit if _names_a_group([name]))
+        named = [canonical_id(name) for name in limit if name not in groups]
+        return list(dict.fromkeys([*named, *self.compilers(groups)]))
+
+
+def _axis(
+    flag: tuple[str, ...],
+    block: tuple[str, ...],
+    own: tuple[str, ...],
+    usual: tuple[str, ...],
+    default: tuple[str, ...],
+) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+    """The names that are asked for, and the lists that limit them."""
+    wanted = flag or block or usual or own or default
+    return wanted, [limit for limit in (block, own) if limit and limit is not wanted]
+
+
+def _only_its_own(
+    image: Path, built_for: Mcu, wanted: tuple[str, ...], mcus: list[Mcu]
+) -> list[Mcu]:
+    if "all" in (name.lower() for name in wanted):
+        return [mcu for mcu in mcus if mcu == built_for]
+    for mcu in mcus:
+        if mcu != built_for:
+            raise AvrleakError(
+                f"{image}: linked for {built_for.name}, not {mcu.name}; leave the MCU out"
+            )
+    return mcus
+
+
+def _image_mcu(image: Path) -> tuple[Mcu, bool]:
+    """Its default MCU, and whether the file names it. A damaged file is refused here, once."""
+    from ..image.load import load_image, recorded_mcu
+
+    return load_image(image).mcu, recorded_mcu(image) is not None
+
+
+def _compilers(names: tuple[str, ...]) -> dict[str, Compiler]:
+    return {compiler.id: compiler for compiler in select_compilers(names)} if names else {}
+
+
+def _mcus(names: tuple[str, ...]) -> dict[str, Mcu]:
+    found: list[Mcu] = []
+    for name in names:
+        found += all_mcus() if name.lower() == "all" else [find_mcu(name)]
+    return {mcu.name: mcu for mcu in found}
+
+
+def _levels(names: tuple[str, ...]) -> tuple[str, ...]:
+    by_spelling = {level.lower(): (level,) for level in OPT_LEVELS} | {"all": OPT_LEVELS}
+    found: list[str] = []
+    for name in names:
+        spelling = name.lower().removeprefix("-")
+        levels = by_spelling.get(spelling) or by_spelling.get(f"o{spelling}")
+        if levels is None:
+            raise AvrleakError(
+                f"{name} is no optimisation level; there are {', '.join(OPT_LEVELS)} and all"
+            )
+        found += levels
+    return tuple(dict.fromkeys(found))

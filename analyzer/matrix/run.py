@@ -1,0 +1,155 @@
+"""A plan to a report."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..check.options import Options
+from ..errors import AvrleakError
+from ..limits import MAX_CYCLES, MAX_RUNS
+from ..result import Report, Result, Shard, Verdict
+from . import store
+from .analysis import Job, Outcome, bare_result
+from .cell import Done, Postponed, Workspace, labelled
+from .fingerprint import installation, tool_versions
+from .plan import Cell, Plan
+from .pool import available_cores, run_batches
+from .shards import batches
+from .worker import Failure
+
+MAX_JOBS = 512
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How to run. None of it changes a result."""
+
+    jobs: int | None = None  # one for each core
+    cache: bool = True
+    scheduler: str | None = None
+
+
+def require_limits(options: Options, execution: Execution) -> None:
+    ranges = {
+        "--runs": (options.runs, 0, MAX_RUNS),
+        "--seed": (options.seed, 0, 2**63 - 1),
+        "--max-cycles": (options.max_cycles, 1, MAX_CYCLES),
+        "--measure-cycles": (options.measure_cycles, 0, MAX_CYCLES * 1000),
+        "--solver-seconds": (options.solver_seconds, 0, 1_000_000),
+        "--solver-steps": (options.solver_steps, 0, MAX_CYCLES),
+        "--solver-memory": (options.solver_memory_mb, 1, 1 << 20),
+        "--jobs": (1 if execution.jobs is None else execution.jobs, 1, MAX_JOBS),
+    }
+    for flag, (value, lowest, highest) in ranges.items():
+        if not lowest <= value <= highest:
+            raise AvrleakError(f"{flag} {value}: must be from {lowest:,} to {highest:,}")
+
+
+class Observer:
+    """Told of progress, in the calling thread."""
+
+    def finished(self, result: Result, cached: bool) -> None:
+        pass
+
+    def analysed_remotely(self, done: int, total: int) -> None:
+        pass
+
+    def tick(self) -> None:
+        pass
+
+
+def run_plan(
+    plan: Plan,
+    options: Options,
+    execution: Execution,
+    shard: Shard | None = None,
+    observer: Observer | None = None,
+) -> Report:
+    """After a KeyboardInterrupt the report holds what had finished, and says `interrupted`."""
+    tools = tool_versions()
+    with open_workspace(options, execution.cache) as workspace:
+        run = _Run(workspace, execution.jobs or available_cores(), observer or Observer())
+        try:
+            if execution.scheduler is not None:
+                run.on_cluster(plan.cells, execution.scheduler)
+            else:
+                run.locally(plan.cells)
+        except KeyboardInterrupt:
+            pass
+    return Report(
+        results=tuple(sorted(run.results, key=lambda result: result.key)),
+        tools=tools,
+        scope=plan.scope,
+        shard=shard,
+        interrupted=len(run.results) < len(plan.cells),
+        replays=dict(sorted(run.replays.items())),
+    )
+
+
+@contextmanager
+def open_workspace(options: Options, cache: bool) -> Iterator[Workspace]:
+    with tempfile.TemporaryDirectory(prefix="avrleak-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name)
+        builds, kept = scratch / "builds", store.Store(scratch / "results")
+        if cache and store.is_writable(store.builds_folder()):
+            builds, kept = store.builds_folder(), store.open_results(installation())
+        yield Workspace(options, Path.cwd(), builds, kept, store.Store(scratch))
+
+
+class _Run:
+    def __init__(self, workspace: Workspace, jobs: int, observer: Observer) -> None:
+        self.workspace = workspace
+        self.jobs = jobs
+        self.observer = observer
+        self.results: list[Result] = []
+        self.replays: dict[str, str] = {}
+
+    def locally(self, cells: Sequence[Cell]) -> None:
+        postponed = self._pass(self.workspace.run_shared, cells)
+        self._pass(self.workspace.run_alone, [cell for cell, _ in postponed])
+
+    def on_cluster(self, cells: Sequence[Cell], address: str) -> None:
+        """Builds here, analyses there, and adds source lines here: workers need no files."""
+        from .cluster import analyse_on_cluster, require_cluster
+
+        require_cluster(address)
+        postponed = self._pass(self.workspace.prepare, cells)
+        jobs = [waiting.job for _, waiting in postponed if waiting.job]
+        missing = {job.key for job in jobs}
+
+        def analysed(job: Job, outcome: Outcome) -> None:
+            self.workspace.remember(job.key, outcome)
+            missing.remove(job.key)
+            self.observer.analysed_remotely(len(jobs) - len(missing), len(jobs))
+
+        try:
+            if jobs:
+                analyse_on_cluster(address, jobs, analysed, self.observer.tick)
+        except KeyboardInterrupt:
+            pass
+        ready = [cell for cell, waiting in postponed if waiting.key not in missing]
+        self._pass(self.workspace.run_alone, ready)
+
+    def _pass(
+        self, step: Callable[[Cell], Done | Postponed], cells: Sequence[Cell]
+    ) -> list[tuple[Cell, Postponed]]:
+        postponed: list[tuple[Cell, Postponed]] = []
+
+        def answered(cell: Cell, answer: Done | Postponed | Failure) -> None:
+            if isinstance(answer, Postponed):
+                postponed.append((cell, answer))
+            elif isinstance(answer, Failure):
+                self._record(labelled(bare_result(Verdict.ERROR, answer.reason), cell), "", False)
+            else:
+                self._record(answer.outcome.parsed(), answer.outcome.replay, answer.cached)
+
+        run_batches(step, batches(cells), self.jobs, answered, self.observer.tick)
+        return postponed
+
+    def _record(self, result: Result, replay: str, cached: bool) -> None:
+        if result.build.replay and replay:
+            self.replays[result.build.replay] = replay
+        self.results.append(result)
+        self.observer.finished(result, cached)

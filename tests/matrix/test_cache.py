@@ -1,0 +1,188 @@
+"""The real pipeline, with a log of which steps ran in the workers."""
+
+import ast
+import os
+import signal
+
+import pytest
+
+from avrleak import verify
+from avrleak.check import cell as engine
+from avrleak.check.options import Options
+from avrleak.image import load
+from avrleak.matrix import fingerprint, store
+from avrleak.matrix import run as running
+from avrleak.matrix.plan import Choice, make_plan
+from avrleak.result import Verdict
+from avrleak.spec.inputs import load_inputs
+
+CALL = "uint8_t f(secret uint8_t x)"
+SOURCE = '#include "body.h"\nunsigned char f(unsigned char x) { return BODY; } // first\n'
+LEAKY = "#define BODY 1 << (x & 7)\n"
+
+
+@pytest.fixture
+def steps(tmp_path, monkeypatch):
+    """A function that gives the steps since it was last called."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AVRLEAK_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "f.c").write_text(SOURCE)
+    (tmp_path / "body.h").write_text("#define BODY ~x\n")
+    log = tmp_path / "log"
+    log.touch()
+
+    def logged(step, function):
+        def wrapper(*arguments):
+            with log.open("a") as file:
+                print(step, file=file)
+            return function(*arguments)
+
+        return wrapper
+
+    monkeypatch.setattr(engine, "analyse", logged("analyse", engine.analyse))
+    monkeypatch.setattr(load, "load_image", logged("load", load.load_image))
+
+    def taken():
+        found = log.read_text().split()
+        log.write_text("")
+        return found
+
+    return taken
+
+
+def checked(**settings):
+    return verify("f.c", **{"calls": CALL, "jobs": 1} | settings).results
+
+
+def test_a_warm_run_loads_no_image(steps):
+    cold = checked()
+    assert steps() == ["load", "analyse"]
+    assert checked() == cold
+    assert steps() == []
+
+
+def test_no_cache_neither_reads_nor_writes(steps, tmp_path):
+    checked(cache=False)
+    assert not store.results_folder().exists() and not store.builds_folder().exists()
+    checked()
+    checked(cache=False)
+    assert steps().count("analyse") == 3
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_identical_machine_code_is_analysed_once(steps, jobs):
+    results = checked(opt="O1,O2,Os", jobs=jobs, cache=False)
+    assert [result.verdict for result in results] == ["proven"] * 3
+    assert steps().count("analyse") == 1
+
+
+def test_a_header_is_in_the_key(steps, tmp_path):
+    assert checked()[0].verdict == "proven"
+    (tmp_path / "body.h").write_text(LEAKY)
+    assert checked()[0].verdict == "leak"
+
+
+def test_flags_options_the_call_and_the_mcu_are_in_the_key(steps, tmp_path):
+    (tmp_path / "body.h").write_text("#ifndef BODY\n#define BODY ~x\n#endif\n")
+    checked()
+    changes = {"defines": "BODY=-x", "seed": 1, "mcu": "atmega644p", "calls": "void f(char x = 1)"}
+    for name, value in changes.items():
+        steps()
+        checked(**{name: value})
+        assert "analyse" in steps(), name
+
+
+def test_a_new_comment_is_quoted_without_a_new_analysis(steps, tmp_path):
+    (tmp_path / "body.h").write_text(LEAKY)
+    checked()
+    steps()
+    (tmp_path / "f.c").write_text(SOURCE.replace("first", "other"))
+    assert any("// other" in line.text for line in checked()[0].findings[0].source)
+    assert "analyse" not in steps()
+
+
+def test_another_analyzer_does_not_reuse_results_and_old_ones_go(steps, monkeypatch):
+    checked()
+    (old,) = store.results_folder().iterdir()
+    os.utime(old, (0, 0))
+    monkeypatch.setattr(running, "installation", lambda: "another")
+    checked()
+    assert steps().count("analyse") == 2
+    assert not old.exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda data: data[:-1], lambda data: data[:-9] + b"x" + data[-8:] + b"y"],
+)
+def test_damaged_entries_are_recomputed(steps, damage):
+    cold = checked()
+    for folder in (store.results_folder(), store.builds_folder()):
+        for entry in [path for path in folder.rglob("*") if path.is_file()]:
+            entry.write_bytes(damage(entry.read_bytes()))
+    assert checked() == checked() == cold
+    assert steps().count("analyse") == 2
+
+
+def test_an_entry_under_another_key_is_refused(tmp_path):
+    entries = store.Store(tmp_path)
+    entries.put("aa11", b"proven")
+    (tmp_path / "aa" / "11").rename(tmp_path / "aa" / "22")
+    assert entries.get("aa22") is None
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(steps, monkeypatch, tmp_path):
+    monkeypatch.setenv("AVRLEAK_CACHE", str(tmp_path / "f.c" / "cache"))
+    assert checked()[0].verdict == "proven"
+
+
+def test_a_dead_worker_costs_its_cell_and_is_not_remembered(steps, monkeypatch):
+    analyse = engine.analyse
+
+    def die_on_attiny(image, call, options):
+        if image.mcu.name == "attiny45":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return analyse(image, call, options)
+
+    mcus = "atmega88,attiny45,attiny85"
+    monkeypatch.setattr(engine, "analyse", die_on_attiny)
+    results = checked(mcu=mcus)
+    assert [result.verdict for result in results] == ["proven", "error", "proven"]
+    assert "signal 9" in results[1].reason
+    monkeypatch.setattr(engine, "analyse", analyse)
+    assert {result.verdict for result in checked(mcu=mcus)} == {"proven"}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "seconds", "analyses"),
+    [(Verdict.ERROR, 1000, 2), (Verdict.UNKNOWN, 0, 2), (Verdict.UNKNOWN, 1000, 1)],
+)
+def test_only_what_would_happen_again_is_kept(steps, monkeypatch, verdict, seconds, analyses):
+    analyse = engine.analyse
+
+    def with_verdict(*arguments):
+        analysis = analyse(*arguments)
+        result = analysis.result.model_copy(update={"verdict": verdict})
+        return analysis.model_copy(update={"result": result})
+
+    monkeypatch.setattr(engine, "analyse", with_verdict)
+    plan = make_plan(load_inputs(["f.c"], calls=[CALL]), Choice())
+    for _ in range(2):
+        report = running.run_plan(plan, Options(solver_seconds=seconds), running.Execution(1))
+        assert report.results[0].verdict == verdict
+    assert steps().count("analyse") == analyses
+
+
+def test_the_fingerprint_covers_all_that_the_engines_import():
+    package = fingerprint.PACKAGE
+    covered = set(fingerprint.engine_files())
+    outside = set()
+    for file in covered:
+        if file.suffix != ".py" or file.parent.name == "matrix":
+            continue
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                module = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                names = [module, *(module / alias.name for alias in node.names)]
+                outside |= {p for name in names if (p := name.with_suffix(".py")).is_file()}
+    assert sorted(str(path.relative_to(package)) for path in outside - covered) == []
