@@ -4,10 +4,10 @@
 program, and llvm-symbolizer then answers with a line of a function that is not there.
 """
 
-import re
 import struct
 from collections.abc import Iterator
 
+from .dwarf import DAMAGE, Field, leb128, line_sequences, units
 from .elf import Elf
 
 _FAR = 0xF00000  # above all of flash
@@ -32,8 +32,6 @@ _FORM_SIZES = {
     for form in forms
 }
 
-# The offset of an address in its section, and its size.
-Field = tuple[int, int]
 # Attributes and their forms, and whether a low_pc among them starts a range.
 Abbreviation = tuple[list[tuple[int, int]], bool]
 
@@ -57,49 +55,28 @@ def without_dead_code(elf: Elf) -> bytes | None:
             section = elf.section(name)
             for offset, size in fields:
                 at = offset + (section.offset if section else 0)
-                if patched[at : at + size] == bytes(size):
+                if size in (2, 4) and patched[at : at + size] == bytes(size):
                     far = _FAR if size > 2 else _FAR_16_BIT
                     patched[at : at + size] = far.to_bytes(size, "little")
-    except (LookupError, ValueError, OverflowError, struct.error):
+    except DAMAGE:
         return None
     return bytes(patched)
-
-
-def _units(data: bytes) -> Iterator[tuple[int, int]]:
-    """Where each unit's header goes on after its length, and where the unit ends."""
-    position = 0
-    while position < len(data):
-        end = position + 4 + struct.unpack_from("<I", data, position)[0]
-        if end > len(data):
-            raise ValueError("a unit runs past its section")
-        yield position + 4, end
-        position = end
-
-
-def _leb(data: bytes, position: int) -> tuple[int, int]:
-    value = 0
-    for shift in range(0, 140, 7):
-        value |= (data[position] & 0x7F) << shift
-        position += 1
-        if data[position - 1] < 0x80:
-            return value, position
-    raise ValueError("a number without an end")
 
 
 def _abbreviations(data: bytes, position: int) -> dict[int, Abbreviation]:
     table: dict[int, Abbreviation] = {}
     while True:
-        code, position = _leb(data, position)
+        code, position = leb128(data, position)
         if code == 0:
             return table
-        tag, position = _leb(data, position)
+        tag, position = leb128(data, position)
         position += 1
         attributes = []
         while True:
-            attribute, position = _leb(data, position)
-            form, position = _leb(data, position)
+            attribute, position = leb128(data, position)
+            form, position = leb128(data, position)
             if form == _FORM_IMPLICIT_CONST:
-                position = _leb(data, position)[1]
+                position = leb128(data, position)[1]
             if attribute == 0:
                 break
             attributes.append((attribute, form))
@@ -109,7 +86,7 @@ def _abbreviations(data: bytes, position: int) -> dict[int, Abbreviation]:
 
 
 def _low_pcs(data: bytes, abbreviations: bytes) -> Iterator[Field]:
-    for position, end in _units(data):
+    for position, end in units(data):
         version = struct.unpack_from("<H", data, position)[0]
         if version >= 5:
             address_size, table_at = struct.unpack_from("<BI", data, position + 3)
@@ -121,7 +98,7 @@ def _low_pcs(data: bytes, abbreviations: bytes) -> Iterator[Field]:
         if version == 2:
             sizes[_FORM_REF_ADDR] = address_size
         while position < end:
-            code, position = _leb(data, position)
+            code, position = leb128(data, position)
             attributes, is_range = table[code] if code else ([], False)
             for attribute, form in attributes:
                 if form in sizes:
@@ -129,24 +106,22 @@ def _low_pcs(data: bytes, abbreviations: bytes) -> Iterator[Field]:
                         yield position, address_size
                     position += sizes[form]
                 elif form in _LEB_FORMS:
-                    position = _leb(data, position)[1]
+                    position = leb128(data, position)[1]
                 elif form == _FORM_STRING:
                     position = data.index(0, position) + 1
                 elif width := _BLOCK_FORMS[form]:
                     position += width + int.from_bytes(data[position : position + width], "little")
                 else:
-                    position = sum(_leb(data, position))
+                    position = sum(leb128(data, position))
 
 
 def _line_starts(data: bytes) -> Iterator[Field]:
-    """The operands of DW_LNE_set_address that are zero."""
-    for match in re.finditer(rb"\x00(?:\x05\x02(\0{4})|\x03\x02(\0\0))", data):
-        start, end = match.span(match.lastindex or 0)
-        yield start, end - start
+    for sequence in line_sequences(data):
+        yield from sequence.address_fields
 
 
 def _arange_starts(data: bytes) -> Iterator[Field]:
-    for position, end in _units(data):
+    for position, end in units(data):
         size = data[position + 6]
         header = -(-12 // (2 * size or 1)) * 2 * size  # padded to a whole pair
         # The last pair, 0 and 0, ends the list.
@@ -155,7 +130,7 @@ def _arange_starts(data: bytes) -> Iterator[Field]:
 
 
 def _indexed_addresses(data: bytes) -> Iterator[Field]:
-    for position, end in _units(data):
+    for position, end in units(data):
         size = data[position + 2]
         for at in range(position + 4, end, size):
             yield at, size
@@ -164,7 +139,7 @@ def _indexed_addresses(data: bytes) -> Iterator[Field]:
 def _range_list_starts(data: bytes) -> Iterator[Field]:
     # For each kind of entry: its addresses, then its LEB128 numbers.
     operands = [(0, 0), (0, 1), (0, 2), (0, 2), (0, 2), (1, 0), (2, 0), (1, 1)]
-    for position, end in _units(data):
+    for position, end in units(data):
         size, offsets = struct.unpack_from("<BxI", data, position + 2)
         position += 8 + 4 * offsets
         while position < end:
@@ -174,4 +149,4 @@ def _range_list_starts(data: bytes) -> Iterator[Field]:
                 yield position, size
                 position += size
             for _ in range(numbers):
-                position = _leb(data, position)[1]
+                position = leb128(data, position)[1]

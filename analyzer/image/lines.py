@@ -11,6 +11,7 @@ from typing import Any
 from ..errors import AvrleakError
 from ..files import read_bytes
 from .dead_code import without_dead_code
+from .dwarf import DAMAGE, LineSequence, line_sequences
 from .elf import ELF_MAGIC, Elf
 from .model import Image, SourceFrame
 from .symbols import SymbolTable
@@ -18,8 +19,10 @@ from .tools import find_tool, output_of
 
 # The sources of libgcc and avr-libc, and avr-libc's headers with their inline functions.
 _LIBRARY_FILE = re.compile(
-    r"/libgcc/|/avr-libc[^/]*/|/avr/include/|/lib/gcc/avr/|/lib/clang/|/(crt1/)?gcrt1\.S$"
+    r"/libgcc/|/avr-libc(-\d[^/]*)?/|/lib/gcc/avr/|/lib/clang/|/gcrt1\.S$"
+    r"|/avr/include/(avr/|util/|compat/|(std\w+|string|math|ctype)\.h$)"
 )
+_WRAP = 0x10000
 
 
 def source_frames(image: Image, addresses: Iterable[int]) -> dict[int, tuple[SourceFrame, ...]]:
@@ -29,12 +32,39 @@ def source_frames(image: Image, addresses: Iterable[int]) -> dict[int, tuple[Sou
         return frames
     content = read_bytes(image.path)
     elf = Elf(image.path, content) if content.startswith(ELF_MAGIC) else None
-    if elf is None or elf.section(".debug_line") is None:
+    table = elf.section(".debug_line") if elf else None
+    if elf is None or table is None:
+        return frames
+    try:
+        sequences = [one for one in line_sequences(elf.section_bytes(table)) if one.start]
+    except DAMAGE:
+        return frames
+    if _outgrows_its_functions(image, sequences):
         return frames
     symbols = SymbolTable(image)
-    for address, entries in _symbolize(elf, list(frames)):
+    wanted = [address for address in frames if 0 <= address < len(image.flash)]
+    if any(size == 2 for one in sequences for _, size in one.address_fields):
+        wanted = [address for address in wanted if not _has_alias(image, symbols, address)]
+    for address, entries in _symbolize(elf, wanted):
         frames[address] = _frames(entries, symbols.function_at(address))
     return frames
+
+
+def _outgrows_its_functions(image: Image, sequences: list[LineSequence]) -> bool:
+    """Whether relaxation shortened the code and left the line table as it was."""
+    sized = [symbol for symbol in image.symbols if symbol.is_function and symbol.size]
+    starts = {symbol.address for symbol in sized}
+    ends = {symbol.address + symbol.size for symbol in sized}
+    ends.update(symbol.address for symbol in image.symbols if symbol.in_flash)
+    return any(one.start in starts and one.end not in ends for one in sequences)
+
+
+def _has_alias(image: Image, symbols: SymbolTable, address: int) -> bool:
+    """clang's DWARF has 16-bit addresses, so code above 64 KiB claims the lines of code below."""
+    aliases = range(address + _WRAP, len(image.flash), _WRAP)
+    if not image.symbols:
+        return bool(aliases)
+    return any(not symbols.function_at(alias).startswith("0x") for alias in aliases)
 
 
 def _symbolize(elf: Elf, addresses: list[int]) -> list[tuple[int, list[dict[str, Any]]]]:

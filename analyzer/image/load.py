@@ -23,6 +23,7 @@ from .intel_hex import parse_intel_hex
 from .marks import read_marks
 from .mcu import DEFAULT_MCU, all_mcus, family_refusal, find_mcu
 from .model import Image, Mcu
+from .startup import read_startup
 
 _DEVICE_NOTE = ".note.gnu.avr.deviceinfo"
 _DEVICE_NAME_OFFSET = 49  # past the note's header, six memory figures and an offset table
@@ -39,9 +40,7 @@ def load_image(path: Path, mcu: Mcu | None = None) -> Image:
     if not looks_like_hex(content):
         found = "the file is empty" if not content else f"it starts with {content[:8]!r}"
         raise AvrleakError(f"{path}: neither an ELF nor an Intel HEX file: {found}")
-    mcu = mcu or find_mcu(DEFAULT_MCU)
-    flash = _assemble_flash(path, parse_intel_hex(path, read_text(path)))
-    return Image(mcu, path, flash, None, mcu.ram_start, constructors=(), symbols=())
+    return _load_hex(path, mcu or find_mcu(DEFAULT_MCU))
 
 
 def recorded_mcu(path: Path) -> str | None:
@@ -55,6 +54,19 @@ def looks_like_hex(content: bytes) -> bool:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start[2:].replace(b"\0", b"")
     return start.lstrip().startswith(b":")
+
+
+def _load_hex(path: Path, mcu: Mcu) -> Image:
+    flash = _assemble_flash(path, parse_intel_hex(path, read_text(path)))
+    data, constructor_table = read_startup(flash)
+    if data and data[0][0] < mcu.ram_start:
+        raise AvrleakError(
+            f"{path}: its start-up code puts data at {data[0][0]:#x}, below the RAM of {mcu.name} "
+            f"at {mcu.ram_start:#x}; name the MCU that it was built for with --mcu"
+        )
+    data_end = max([mcu.ram_start, *(start + len(content) for start, content in data)])
+    constructors = _constructors(path, flash, *constructor_table)
+    return Image(mcu, path, flash, data or None, data_end, constructors, symbols=())
 
 
 def _load_elf(elf: Elf, wanted: Mcu | None) -> Image:
@@ -71,15 +83,20 @@ def _load_elf(elf: Elf, wanted: Mcu | None) -> Image:
     for section in in_ram:
         if section.address + section.size > DATA_LIMIT:
             raise elf.damaged(f"section {section.name!r}", "it runs past the 64 KiB of data space")
+    if "__ctors_start" in landmarks:
+        constructor_table = landmarks["__ctors_start"], landmarks.get("__ctors_end", 0)
+    else:
+        constructor_table = read_startup(flash).constructor_table
     return Image(
         mcu=mcu,
         path=elf.path,
         flash=flash,
         data=_startup_data(elf, in_ram, landmarks),
         data_end=max([mcu.ram_start, *(s.address + s.size - DATA_BASE for s in in_ram)]),
-        constructors=_constructors(elf, flash, landmarks),
+        constructors=_constructors(elf.path, flash, *constructor_table),
         symbols=classify_symbols(elf, raw_symbols, flash),
         marks=read_marks(elf, flash),
+        relaxed=_is_badly_relaxed(elf, flash, mcu),
     )
 
 
@@ -180,10 +197,19 @@ def _startup_data(
     return tuple(sorted(data))
 
 
-def _constructors(elf: Elf, flash: bytes, landmarks: dict[str, int]) -> tuple[int, ...]:
-    start, end = landmarks.get("__ctors_start", 0), landmarks.get("__ctors_end", 0)
+def _constructors(path: Path, flash: bytes, start: int, end: int) -> tuple[int, ...]:
     if not start <= end <= len(flash) or (end - start) % 2:
-        raise elf.damaged("the symbol table", f"constructors cannot lie at {start:#x}..{end:#x}")
+        raise AvrleakError(f"{path}: damaged: no table of constructors fits {start:#x}..{end:#x}")
     # The table holds word addresses, and the start-up code walks it from its end.
     entries = range(end - 2, start - 2, -2)
     return tuple(2 * int.from_bytes(flash[at : at + 2], "little") for at in entries)
+
+
+def _is_badly_relaxed(elf: Elf, flash: bytes, mcu: Mcu) -> bool:
+    """Relaxed, and by tools that are known to leave the line table behind. See lines.py too."""
+    # The linker turns the reset vector's `jmp` into `rjmp` and `nop`.
+    if "jmp" not in mcu.features or not re.match(rb".[\xc0-\xcf]\0\0", flash, re.DOTALL):
+        return False
+    comment = elf.section(".comment")
+    producers = elf.section_bytes(comment) if comment else b""
+    return not producers or re.search(rb"clang|GCC: \(.*?\) [3-7]\.", producers) is not None

@@ -60,7 +60,7 @@ class Image:
     mcu: Mcu
     path: Path
     flash: bytes  # from address 0 to the last byte loaded, 0xff in the gaps; may exceed the MCU
-    data: tuple[tuple[int, bytes], ...] | None  # .data and .bss at start-up; None for Intel HEX
+    data: tuple[tuple[int, bytes], ...] | None  # .data and .bss at start-up; None if not known
     data_end: int  # the first address past static data, .noinit included
     constructors: tuple[int, ...]  # in the order in which they run
     symbols: tuple[Symbol, ...]  # sorted by address

@@ -1,0 +1,153 @@
+import codecs
+import sys
+from pathlib import Path
+
+import pytest
+
+from avrleak.errors import AvrleakError
+from avrleak.image.load import load_image, recorded_mcu
+from avrleak.image.mcu import find_mcu
+from avrleak.image.symbols import SymbolTable
+from image.programs import convert, link
+
+LOCATED = {
+    "high.c": """
+__attribute__((section(".boot"))) int boot(void) { return 7; }
+__attribute__((section(".far"))) const char far[] = "far table";
+int (*volatile hook)(void) = boot;
+"""
+}
+PLACES = ["-Wl,--section-start=.boot=0x3e000,--section-start=.far=0x12000"]
+TINY = {"f.c": "int f(void) { return 1; }"}
+
+
+def test_flash_is_what_objcopy_extracts(firmware):
+    binary = convert(firmware, ".bin", "-O", "binary", "-R", ".eeprom")
+    assert load_image(firmware).flash == binary.read_bytes()
+
+
+def test_data_and_bss_are_in_place_and_noinit_is_not(firmware):
+    image = load_image(firmware)
+    table = SymbolTable(image)
+    ram = {start + i: byte for start, content in image.data for i, byte in enumerate(content)}
+    assert [ram[table.variable("key").address + i] for i in range(4)] == [1, 2, 3, 4]
+    assert ram[table.variable("next").address] == 0
+    assert table.variable("kept").address not in ram
+    assert image.data_end == table.variable("kept").address + 2
+
+
+def test_constructors_come_in_running_order(tmp_path):
+    text = "volatile char v; __attribute__((constructor)) void {0}(void) {{ v = 1; }}"
+    files = {f"{name}.c": text.format(name).replace("volatile", "static volatile") for name in "ab"}
+    image = load_image(link(tmp_path, files))
+    # libgcc walks the table backwards.
+    assert [SymbolTable(image).function_at(at) for at in image.constructors] == ["b", "a"]
+
+
+def test_located_sections_above_64_kib(tmp_path):
+    elf = link(tmp_path, LOCATED, mcu="atmega2560", link_flags=PLACES)
+    image = load_image(elf)
+    table = SymbolTable(image)
+    assert image.flash[0x11FFF:0x1200B] == b"\xfffar table\0\xff"
+    assert table.function("boot") == 0x3E000
+    assert table.address_value("boot").to_bytes(2, "little") == image.data[0][1]
+    with pytest.raises(AvrleakError, match="beyond a 16-bit pointer"):
+        table.address_value("far")
+    assert load_image(convert(elf, ".hex", "-O", "ihex"), image.mcu).flash == image.flash
+
+
+def test_a_stripped_image_has_the_same_memory(firmware):
+    whole, stripped = load_image(firmware), load_image(convert(firmware, ".stripped", "-S"))
+    assert stripped.symbols == ()
+    assert (stripped.mcu, stripped.flash, stripped.data) == (whole.mcu, whole.flash, whole.data)
+    assert stripped.constructors == whole.constructors != ()
+
+
+@pytest.mark.parametrize("mcu", ["attiny85", "atmega328p", "atmega1284p", "atmega2560"])
+def test_a_hex_file_gives_the_memory_that_its_start_up_code_sets(tmp_path, mcu):
+    text = "char d[3] = {1, 2, 3}, z[300]; __attribute__((constructor)) void c(void) { z[1] = 1; }"
+    elf = link(tmp_path, {"f.c": text}, mcu=mcu)
+    whole, bare = load_image(elf), load_image(convert(elf, ".hex", "-O", "ihex"), find_mcu(mcu))
+    assert (bare.data, bare.data_end) == (whole.data, whole.data_end)
+    assert bare.constructors == whole.constructors != ()
+
+
+def test_a_hex_file_for_an_mcu_with_lower_ram_is_refused(tmp_path):
+    path = convert(link(tmp_path, {"f.c": "char d = 1;"}, mcu="attiny85"), ".hex", "-O", "ihex")
+    with pytest.raises(AvrleakError, match="at 0x60, below the RAM of atmega1284p"):
+        load_image(path)
+
+
+def test_a_hex_file_with_other_start_up_code_has_unknown_memory(tmp_path):
+    elf = link(tmp_path, TINY, link_flags=["-nostartfiles"])
+    assert load_image(convert(elf, ".hex", "-O", "ihex")).data is None
+
+
+def test_the_recorded_mcu_is_used_and_a_mismatch_refused(firmware):
+    assert recorded_mcu(firmware) == load_image(firmware).mcu.name == "atmega328p"
+    with pytest.raises(AvrleakError, match="built for atmega328p, not atmega644p"):
+        load_image(firmware, find_mcu("atmega644p"))
+
+
+def test_without_a_record_the_architecture_decides(tmp_path):
+    elf = link(tmp_path, TINY, mcu="atmega88", link_flags=["-nostartfiles"])
+    assert recorded_mcu(elf) is None
+    assert load_image(elf).mcu.name == "atmega88"
+    with pytest.raises(AvrleakError, match="avr4 architecture, but attiny45 is avr25"):
+        load_image(elf, find_mcu("attiny45"))
+
+
+@pytest.mark.parametrize("link_flags", [[], ["-nostartfiles"]])
+def test_another_family_is_named(tmp_path, link_flags):
+    with pytest.raises(AvrleakError, match="AVRxm"):
+        load_image(link(tmp_path, TINY, mcu="atxmega128a1", link_flags=link_flags))
+
+
+def test_an_image_larger_than_the_mcu_loads(firmware, tmp_path):
+    path = convert(firmware, ".moved", "-O", "ihex", "-j", ".text", "--change-addresses=0x2000")
+    assert len(load_image(path, find_mcu("attiny45")).flash) > 0x2000
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda text: codecs.BOM_UTF8 + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: f"\n{text.lower()}\n\n\x1a".encode(),
+        lambda text: text.encode("utf-16"),
+    ],
+)
+def test_ordinary_hex_files(firmware, tmp_path, rewrite):
+    path = tmp_path / "é x.bin"
+    path.write_bytes(rewrite(convert(firmware, ".hex", "-O", "ihex").read_text()))
+    assert load_image(path).flash == load_image(firmware).flash
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (":020000000895FF\n:00000001FF", "f.hex:1: the checksum is FF; the bytes give 61"),
+        (":02000000089561\n", "f.hex:2: truncated"),
+        (":0200000008\n", "f.hex:1: the record's length"),
+        (":02000000089561\n0895", "f.hex:2: .* starts with a colon"),
+        (":02000000089561\n:020000000000FE\n:00000001FF", "given twice"),
+        (":00000001FF\n:02000000089561", "f.hex:2: a record after the end"),
+        (":00000001FF", "nothing for flash"),
+        ("", "the file is empty"),
+        ("int main;", "neither an ELF nor an Intel HEX"),
+    ],
+)
+def test_bad_hex_files(tmp_path, text, message):
+    (tmp_path / "f.hex").write_text(text)
+    with pytest.raises(AvrleakError, match=message):
+        load_image(tmp_path / "f.hex")
+
+
+def test_foreign_truncated_and_unlinked_files(firmware, tmp_path):
+    with pytest.raises(AvrleakError, match="not AVR"):
+        load_image(Path(sys.executable))
+    (tmp_path / "cut.elf").write_bytes(firmware.read_bytes()[:1000])
+    with pytest.raises(AvrleakError, match=r"cut\.elf: truncated.*section table.*has 1,000"):
+        load_image(tmp_path / "cut.elf")
+    with pytest.raises(AvrleakError, match="an object file"):
+        load_image(firmware.with_name("bare.S.o"))
