@@ -1,6 +1,7 @@
 """What changed between two reports."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from rich.console import Console
@@ -37,7 +38,13 @@ def print_diff(
         {r.key for r in report.results if r.verdict is Verdict.ERROR} for report in (old, new)
     ]
     lasting = errors[0] & errors[1]
-    changes = [change for change in gate.changes if change.key not in lasting]
+    changes = [
+        replace(change, summary=f"error -> {change.result.verdict}")
+        if change.key in errors[0] and change.result
+        else change
+        for change in gate.changes
+        if change.key not in lasting
+    ]
 
     for group in grouped(changes):
         print_change(group, console)

@@ -130,7 +130,8 @@ def _text(text: str) -> str:
         if re.fullmatch(r"(->)|\(?(-?[^\W_]+([-,./'_][^\W_]+|,-\w\w)*|=)\)?[,.:;]?", word):
             return word if "www." not in word.lower() else _code(word)
         # In a table a bar ends the column even inside a code span.
-        return "\\|".join(map(_code, word.split("|")))
+        body = word.rstrip(",.:;") or word
+        return "\\|".join(map(_code, body.split("|"))) + word[len(body) :]
 
     words = [harmless(word) for word in shorten(one_line(text), 400).split()]
     if words and re.fullmatch(r"\d+[.)]", words[0]):

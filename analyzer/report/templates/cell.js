@@ -115,14 +115,10 @@ function findingsSection(result, wording) {
   const findings = result.findings.map((finding, order) => {
     const source = finding.source.map((l) => [String(l.line), l.text, l.line === finding.line]);
     const code = finding.disassembly.map((l) => [hex(l.address), l.text, l.address === finding.address]);
-    const frames = finding.call_stack.map((frame) =>
-      html(
-        "li",
-        {},
-        html("code", {}, frame.symbol),
-        html("span", { class: "muted" }, ` ${frame.file && frame.line ? `${frame.file}:${frame.line}` : `0x${hex(frame.address)}`}`),
-      ),
-    );
+    const frames = finding.call_stack.map(({ symbol, address, file, line }) => {
+      const where = file && line ? `${file}:${line}` : `0x${hex(address)}`;
+      return html("li", {}, html("code", {}, symbol), " ", html("span", { class: "muted" }, where));
+    });
     return html(
       "details",
       { class: "finding", ...(order === 0 && { open: "" }) },

@@ -39,15 +39,14 @@ function histogram(series, label) {
     }),
   );
   const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
-  const ends =
-    low === high
-      ? [text(start + slot / 2, height - 5, "middle", `${number(low)} cycles`)]
-      : [
-          text(start + slot, height - 5, bins > 6 ? "middle" : "end", number(low)),
-          text(start + slot * bins, height - 5, "end", number(high)),
-          bins > 6 && text((left + width) / 2, height - 5, "middle", "cycles"),
-        ];
-  if (bins > 6) fill(ends[0], { x: start, "text-anchor": "start" }, []);
+  const under = (x, anchor, words) => text(x, height - 5, anchor, words);
+  const isWide = slot * bins > width / 2;
+  const ends = [
+    under(start + (isWide ? 0 : slot / 2), isWide ? "start" : "middle", number(low)),
+    low < high &&
+      under(start + slot * bins - (isWide ? 0 : slot / 2), isWide ? "end" : "middle", number(high)),
+    isWide && under((left + width) / 2, "middle", "cycles"),
+  ];
   return svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },

@@ -1,0 +1,156 @@
+"""SARIF, JUnit and Markdown."""
+
+import json
+import os
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+from markdown_it import MarkdownIt
+from report.samples import MARKUP, cell, finding, full_of_markup, matrix, report
+
+from avrleak.report.baseline import Baseline, Entry, entry_of
+from avrleak.report.bundle import write_all
+from avrleak.report.cells import release
+from avrleak.report.gate import compare
+from avrleak.report.junit import render_junit
+from avrleak.report.markdown import render_markdown
+from avrleak.report.sarif import render_sarif
+from avrleak.result import Verdict
+
+SARIF_SCHEMA = Path(
+    os.environ.get("AVRLEAK_SARIF_SCHEMA")
+    or Path(__file__).parents[3] / "shared/formats/sarif-schema-2.1.0.json"
+)
+FIFTY = report(*(cell("leak", cc=f"gcc-{n}", findings=[finding(address=2 * n)]) for n in range(50)))
+EVERY_VERDICT = report(*(cell(verdict, name=verdict.value) for verdict in Verdict))
+
+
+def sarif_run(*arguments, **options):
+    return json.loads(render_sarif(*arguments, **options))["runs"][0]
+
+
+def gated():
+    """One accepted leak, one new leak in the same cell, and a cell that is gone."""
+    run = report(cell("leak", findings=[finding(), finding(line=9, helper="__mulhi3")]))
+    known = Entry(Verdict.LEAK, entry_of(cell("leak")).sites, "blinded")
+    cells = {cell("leak").key: known, cell("proven", name="gone").key: Entry(Verdict.PROVEN)}
+    return run, compare(run, Baseline(cells))
+
+
+def test_one_leak_in_fifty_cells_is_one_entry():
+    assert [result["occurrenceCount"] for result in sarif_run(FIFTY)["results"]] == [50]
+    assert len(ElementTree.fromstring(render_junit(FIFTY)).findall(".//failure")) == 1
+    assert render_markdown(FIFTY).count("src/mod3.c:3") == 1
+
+
+def test_every_format_tells_the_history_of_an_upgrade(tmp_path):
+    old = cell("proven")
+    from_old = Baseline({old.key: entry_of(old)}, {"gcc-5": release("gcc-5")})
+    run = report(cell("leak", cc="gcc-16"))
+    paths = write_all(run, tmp_path / "new folder", compare(run, from_old))
+    names = ["report.json", "index.html", "report.sarif", "junit.xml", "summary.md"]
+    assert [path.name for path in paths] == names
+    assert '"first_bad":"gcc-16"' in paths[0].read_text()
+    for path in paths[1:]:
+        assert "the first bad compiler is gcc-16" in path.read_text()
+
+
+@pytest.mark.skipif(not SARIF_SCHEMA.exists(), reason="set AVRLEAK_SARIF_SCHEMA to OASIS's schema")
+def test_sarif_meets_its_schema():
+    schema = json.loads(SARIF_SCHEMA.read_text())
+    validator = jsonschema.validators.validator_for(schema)(schema)
+    odd = [finding(line=0), finding(file=None), finding(file="/opt/a b/c.h")]
+    runs = [report(), EVERY_VERDICT, full_of_markup(), report(cell("leak", findings=odd))]
+    for run, gate in [*((run, None) for run in runs), gated()]:
+        validator.validate(json.loads(render_sarif(run, gate, strict=True)))
+
+
+@pytest.mark.parametrize(
+    ("file", "path"), [("my src/é#1:a.c", "my src/é#1:a.c"), ("/usr/include/util.h", "util.h")]
+)
+def test_sarif_paths_are_relative_uris(file, path):
+    (result,) = sarif_run(report(cell("leak", findings=[finding(file=file)])))["results"]
+    location = result["locations"][0]["physicalLocation"]
+    assert unquote(uri := location["artifactLocation"]["uri"]) == path
+    assert uri.isascii()
+    assert not set(uri) & set(" #:")
+    assert location["region"]["startLine"] == 3
+
+
+def test_fingerprints_survive_edits_and_tell_equal_lines_apart():
+    def fingerprints(cc, *lines):
+        findings = [finding(line=line, address=10 * line) for line in lines]
+        results = sarif_run(report(cell("leak", cc=cc, findings=findings)))["results"]
+        return [result["partialFingerprints"]["avrleak/v1"] for result in results]
+
+    assert fingerprints("gcc-5", 3, 7) == fingerprints("clang-19", 9, 13)
+    assert len(set(fingerprints("gcc-5", 3, 7))) == 2
+
+
+def test_sarif_suppresses_only_what_the_baseline_accepts():
+    run = sarif_run(*gated())
+    old, new = run["results"]
+    assert old["suppressions"][0]["justification"] == "blinded"
+    assert (new["baselineState"], new["suppressions"]) == ("new", [])
+    assert "gone" in str(run["invocations"][0]["toolExecutionNotifications"])
+
+
+@pytest.mark.parametrize(
+    "run", [report(), report(cell("error")), report(cell("proven"), interrupted=True)]
+)
+def test_an_incomplete_run_looks_clean_in_no_format(run):
+    assert not sarif_run(run)["invocations"][0]["executionSuccessful"]
+    assert ElementTree.fromstring(render_junit(run)).get("errors") == "1"
+    assert "No timing leak" not in render_markdown(run)
+
+
+def outcomes(xml):
+    cases = ElementTree.fromstring(xml).iter("testcase")
+    return {case.get("name"): case[0].tag for case in cases if case[0].tag != "system-out"}
+
+
+def test_junit_follows_the_exit_status():
+    usual = {"leak": "failure", "unknown": "failure", "error": "error", "skipped": "skipped"}
+    assert outcomes(render_junit(EVERY_VERDICT)) == usual
+    assert outcomes(render_junit(EVERY_VERDICT, strict=True)) == usual | {"balanced": "failure"}
+    assert outcomes(render_junit(*gated())) == {"mod3": "failure", "gone": "failure"}
+    run = report(cell("leak", expected=["leak"]))
+    assert outcomes(render_junit(run, expect=True)) == {}
+    accepting = Baseline({cell("leak").key: entry_of(cell("leak"))})
+    assert outcomes(render_junit(run, compare(run, accepting))) == {}
+    totals = {"name": "avrleak", "tests": "6", "failures": "2", "errors": "1", "skipped": "1"}
+    assert ElementTree.fromstring(render_junit(EVERY_VERDICT)).attrib == totals
+
+
+def test_users_text_stays_text_in_junit_and_sarif():
+    (name,) = outcomes(render_junit(full_of_markup()))
+    assert name == MARKUP.replace("\x1b", r"\x1b").replace("\u202e", r"\u202e")
+    message = sarif_run(full_of_markup())["results"][0]["message"]["text"]
+    assert r"\[a\](b)" in message
+    assert "{{0}}" in message
+
+
+def test_users_text_stays_text_in_markdown():
+    run = full_of_markup()
+    text = render_markdown(run, compare(run, Baseline()))
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {child.type for child in inline} == {
+        "text",
+        "code_inline",
+        "strong_open",
+        "strong_close",
+    }
+    assert not any(set(child.content) & set("@<`*[") for child in inline if child.type == "text")
+    assert all("img" not in token.content for token in tokens if token.type == "html_block")
+    rows = [line.replace("\\|", "") for line in text.splitlines() if line.startswith("|")]
+    assert {row.count("|") for row in rows} == {4}
+
+
+def test_the_summary_fits_a_pull_request():
+    wordy = [cell("error", name=f"{n}é" * 99, reason=f"{n} é_" * 999) for n in range(200)]
+    run = report(*wordy, *matrix(200, ["gcc-14"]).results)
+    assert len(render_markdown(run, compare(run, Baseline())).encode()) < 65_536
