@@ -62,8 +62,8 @@ runs:
       env:
         COMPILERS: ${{ inputs.compilers }}
       run: |
-        read -ra compilers <<< "${COMPILERS//[,$'\r\n']/ }"
-        avrleak compilers install "${compilers[@]}"
+        read -ra ids <<< "${COMPILERS//[,$'\r\n']/ }"
+        avrleak compilers install "${ids[@]}"
 
     # Inputs arrive through the environment, so that the shell never takes them for code.
     - name: Check
@@ -75,15 +75,15 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
         OUT: ${{ inputs.out }}
       run: |
-        arguments=(--out "$OUT")
-        if [ -n "$BASELINE" ]; then arguments+=(--baseline "$BASELINE"); fi
+        words=(--out "$OUT")
+        if [ -n "$BASELINE" ]; then words+=(--baseline "$BASELINE"); fi
         while read -r line; do
           line=${line%$'\r'}
-          if [ -n "$line" ]; then arguments+=("$line"); fi
+          if [ -n "$line" ]; then words+=("$line"); fi
         done <<< "$ARGUMENTS"$'\n'"$CHECK"
         rm -f -- "$OUT/summary.md"
         status=0
-        avrleak check "${arguments[@]}" || status=$?
+        avrleak check "${words[@]}" || status=$?
         echo "status=$status" >> "$GITHUB_OUTPUT"
         if [ -f "$OUT/summary.md" ]; then
           cat -- "$OUT/summary.md" >> "$GITHUB_STEP_SUMMARY"
