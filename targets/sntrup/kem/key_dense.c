@@ -1,0 +1,12 @@
+#include "kem.h"
+
+int sntrup_key_generate(uint8_t key[SMALL_BYTES], int8_t f[P]) {
+    if (sntrup_sample_short(f) != 0) return -1;
+    sntrup_small_encode(key, f);
+    return 0;
+}
+
+void sntrup_key_multiply(uint16_t a[P], const uint8_t key[SMALL_BYTES], int8_t scratch[P]) {
+    sntrup_small_decode(scratch, key);
+    sntrup_rq_mul(a, scratch);
+}

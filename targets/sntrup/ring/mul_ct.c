@@ -1,0 +1,40 @@
+#include "karatsuba.h"
+
+void sntrup_rq_mul(uint16_t a[P], const int8_t b[P]) { sntrup_rq_karatsuba(a, b); }
+
+void sntrup_r3_mul(int8_t a[P], const int8_t b[P]) { sntrup_r3_karatsuba(a, b); }
+
+// Column k of a product of two n-coefficient operands has the terms a[i] * b[k - i] from this i on.
+INLINE uint8_t first_term(uint8_t k, uint8_t n) { return k < n ? 0 : k - n + 1; }
+INLINE uint8_t term_count(uint8_t k, uint8_t n) { return k < n ? k + 1 : 2 * n - 1 - k; }
+
+void sntrup_rq_base(uint32_t columns[2 * RQ_BASE], const uint16_t a[RQ_BASE],
+                    const int8_t b[RQ_BASE]) {
+    for (uint8_t k = 0; k < 2 * RQ_BASE; k++) {
+        uint8_t first = first_term(k, RQ_BASE);
+        const uint16_t *x = a + first;
+        const int8_t *y = b + (k - first) + 1;
+        // A byte at a time: libgcc's wider signed products branch on the sign.
+        int32_t low = (int32_t)RQ_BASE_BIAS_FACTOR * Q;
+        int16_t high = 0;  // at most 20 * 16 * 54
+        for (uint8_t left = term_count(k, RQ_BASE); left; left--) {
+            uint16_t coefficient = *x++;
+            int8_t factor = *--y;
+            low += (int16_t)opaque16((uint16_t)(factor * (uint8_t)coefficient));
+            high = (int16_t)(high + factor * high_byte(coefficient));
+        }
+        columns[k] = (uint32_t)low + ((uint32_t)(int32_t)high << 8);
+    }
+}
+
+void sntrup_r3_base(uint16_t columns[2 * R3_BASE], const uint8_t a[R3_BASE],
+                    const uint8_t b[R3_BASE]) {
+    for (uint8_t k = 0; k < 2 * R3_BASE; k++) {
+        uint8_t first = first_term(k, R3_BASE);
+        const uint8_t *x = a + first;
+        const uint8_t *y = b + (k - first) + 1;
+        uint16_t sum = 0;
+        for (uint8_t left = term_count(k, R3_BASE); left; left--) sum += (uint16_t)*x++ * *--y;
+        columns[k] = sum;
+    }
+}
