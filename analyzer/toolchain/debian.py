@@ -47,6 +47,7 @@ def mirror(security: bool) -> str:
     if chosen := os.environ.get("AVRLEAK_DEBIAN_MIRROR"):
         return chosen.rstrip("/") + ("-security" if security else "")
     targets = ["apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]
+    targets.append("Component: main")
     mirrors: dict[bool, str] = {}
     for line in run_tool(targets).stdout.splitlines():
         release, _, address = line.partition(" ")

@@ -62,6 +62,23 @@ _CONFIGURATION = (
     "CXXFLAGS_FOR_BUILD=-O0 -w",
 )
 
+_COMMON_HEADERS = b'#include "config.h"\n#include "system.h"\n#include "coretypes.h"\n'
+
+# make prefers a GNUmakefile to GCC's own Makefile. This one saves about a third of the time: it
+# precompiles the headers that most files begin with, and does not optimise what C seldom runs.
+_SHORTCUTS = """\
+include Makefile
+common.h.gch: | $(generated_files)
+\t$(COMPILER) $(ALL_COMPILERFLAGS) $(ALL_CPPFLAGS) -x c++-header common.h -o common.tmp
+\tmv common.tmp $@
+seldom = cp/%.o tree-vect%.o omp-%.o sel-sched%.o lto-%.o %san.o insn-emit%.o %-match.o
+seldom += gimple-match-%.o generic-match-%.o
+$(seldom): private override CXXFLAGS += -O0
+sharing = $(filter-out $(seldom), $(filter $(OBJS), {objects}))
+$(sharing): private override CXXFLAGS += -include common.h
+$(sharing): | common.h.gch
+"""
+
 
 def install_gcc_from_source(workshop: Workshop, entry: Entry) -> Path:
     _check_host(workshop)
@@ -128,7 +145,20 @@ def _compile(workshop: Workshop) -> None:
     for file in (workshop.work / "build").rglob("*.o"):
         if not file.stat().st_size:
             file.unlink()
+    folder = workshop.work / "build/gcc"
+    folder.mkdir(exist_ok=True)
+    sources = (file for file in (workshop.work / "src/gcc").iterdir() if _begins_as_usual(file))
+    objects = " ".join(sorted(f"{file.stem}.o" for file in sources))
+    (folder / "common.h").write_bytes(_COMMON_HEADERS)
+    (folder / "GNUmakefile").write_text(_SHORTCUTS.format(objects=objects))
     _make(workshop, "all-gcc")
+
+
+def _begins_as_usual(file: Path) -> bool:
+    if file.suffix not in (".c", ".cc"):
+        return False
+    before, found, _ = file.read_bytes().partition(_COMMON_HEADERS)
+    return bool(found) and b"\n#" not in before
 
 
 def _make(workshop: Workshop, target: str) -> None:

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ..errors import AvrleakError, did_you_mean
@@ -30,7 +29,8 @@ def entries_to_install(names: Sequence[str]) -> list[Entry]:
     """gcc's binaries come first, since clang needs one, and the long source builds last."""
     entries = catalogue().entries
     chosen: list[Entry] = []
-    for name in (canonical_id(part.strip()) for name in names for part in name.split(",")):
+    for word in ",".join(names).split(","):
+        name = canonical_id(word.strip())
         if name in ("all", "prebuilt"):
             chosen += [entry for entry in entries.values() if name == "all" or entry.prebuilt]
         elif name in entries:
@@ -47,28 +47,16 @@ def entries_to_install(names: Sequence[str]) -> list[Entry]:
 
 
 def install(entry: Entry, progress: Progress, jobs: int = 1) -> Compiler:
-    """Goes on from where an earlier install stopped. Leaves a compiler that works alone."""
+    """Goes on from where an earlier install stopped. One that is already there is only tested."""
     try:
         with locked(entry.id, progress) as lock:
-            present = next((one for one in installed_compilers() if one.id == entry.id), None)
-            record = read_record(entry.id)
-            if present and (not record or record.smoke_tested):
-                progress(f"already there ({present.origin})")
-                return present
-            if entry.family == "clang":
-                _lender()
-            if not (present and record):
-                remove_record(entry.id)
-                record = _fetch(Workshop(entry.id, lock, progress, jobs), entry)
-            folder = compiler_folder(entry.id)
-            progress("running a test program in simavr")
-            compiler = _describe(entry.id, folder / record.program, "installed")
-            if compiler.release[0] != entry.major:
-                raise AvrleakError(f"the program that was fetched is version {compiler.version}")
-            write_record(entry.id, record)  # TEMPORARY
-            smoke_test(compiler)
-            write_record(entry.id, replace(record, smoke_tested=True))
-            shutil.rmtree(folder / "work", ignore_errors=True)
+            compiler = next((one for one in installed_compilers() if one.id == entry.id), None)
+            if compiler:
+                progress(f"already there ({compiler.origin})")
+                _test(compiler, progress)
+            else:
+                compiler = _install(entry, Workshop(entry.id, lock, progress, jobs))
+            shutil.rmtree(compiler_folder(entry.id) / "work", ignore_errors=True)
             return compiler
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
@@ -77,12 +65,31 @@ def install(entry: Entry, progress: Progress, jobs: int = 1) -> Compiler:
         raise AvrleakError(f"cannot install {entry.id}: {error}") from None
 
 
-def _fetch(workshop: Workshop, entry: Entry) -> Record:
-    before = sum(os.times()[:4])
+def _install(entry: Entry, workshop: Workshop) -> Compiler:
+    remove_record(entry.id)
+    if entry.family == "clang":
+        _lender()  # fail before the download
     program = _ROUTES[entry.route](workshop, entry)
-    seconds = round(sum(os.times()[:4]) - before)
+    compiler = _describe(entry.id, program, "installed")
+    if compiler.release[0] != entry.major:
+        raise AvrleakError(f"the program that was fetched is version {compiler.version}")
+    # Nothing sees the compiler until this record exists.
     relative = program.relative_to(compiler_folder(entry.id))
-    return Record(str(relative), "installed", False, workshop.packages, seconds)
+    record = Record(str(relative), "installed", workshop.packages)
+    _test(compiler, workshop.progress)
+    write_record(entry.id, record)
+    return compiler
+
+
+def _test(compiler: Compiler, progress: Progress) -> None:
+    progress("running a test program in simavr")
+    try:
+        smoke_test(compiler)
+    except AvrleakError as error:
+        if compiler.origin != "installed":
+            raise
+        folder = compiler_folder(compiler.id)
+        raise AvrleakError(f"{error}\nIf its files are damaged, delete {folder} first.") from None
 
 
 def add(name: str, path: Path, progress: Progress) -> Compiler:
@@ -108,9 +115,8 @@ def add(name: str, path: Path, progress: Progress) -> Compiler:
                     f"{compiler_id} is already installed; to keep both, choose another id, "
                     f"such as {compiler.family}-{compiler.version}"
                 )
-            progress("running a test program in simavr")
-            smoke_test(compiler)
-            write_record(compiler_id, Record(str(compiler.path), "added", smoke_tested=True))
+            _test(compiler, progress)
+            write_record(compiler_id, Record(str(compiler.path), "added"))
     except OSError as error:
         raise AvrleakError(f"cannot add {compiler_id}: {error.strerror}") from None
     return compiler

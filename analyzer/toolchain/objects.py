@@ -29,6 +29,17 @@ class Unit:
     commands: list[str]  # without the output
 
 
+@dataclass(frozen=True)
+class Framing:
+    """Text that is compiled as if it stood before and after a source."""
+
+    before: str = ""
+    after: str = ""
+
+
+_UNFRAMED = Framing()
+
+
 def compiler_identity(request: BuildRequest) -> tuple[str, ...]:
     compiler = request.compiler
     tools = (compiler.path, compiler.linker, compiler.nm)
@@ -38,11 +49,14 @@ def compiler_identity(request: BuildRequest) -> tuple[str, ...]:
 def working_folder(request: BuildRequest) -> str:
     """Part of a key only where it can matter: flags may hold relative paths."""
     code = request.code
-    return os.getcwd() if code.cflags or any(source.flags for source in code.sources) else ""
+    paths = (*code.include, *(source.path for source in code.sources))
+    has_flags = code.cflags or any(source.flags for source in code.sources)
+    return os.getcwd() if has_flags or not all(path.is_absolute() for path in paths) else ""
 
 
-def make_unit(request: BuildRequest, source: Source, store: Store, appendix: str = "") -> Unit:
-    """`appendix` is compiled as if it stood at the end of the source."""
+def make_unit(
+    request: BuildRequest, source: Source, store: Store, framing: Framing = _UNFRAMED
+) -> Unit:
     path = str(source.path.absolute())
     if not os.path.isfile(path):
         cause = "not a regular file" if os.path.exists(path) else "no such file"
@@ -51,24 +65,25 @@ def make_unit(request: BuildRequest, source: Source, store: Store, appendix: str
     if language is None:
         return Unit(source, None, path, fingerprints([path], time.time_ns()), [])
     command = compile_command(request, source, language)
-    key = key_of(compiler_identity(request), working_folder(request), command, path, appendix)
+    key = key_of(compiler_identity(request), working_folder(request), command, path, framing)
     product = store.find(key)
     if product is None:
-        command += ["-c", *_input_arguments(path, language, appendix, store)]
+        command += ["-c", *_input_arguments(path, language, framing, store)]
         product = _compile(request, source, language, command, store)
         store.remember(key, product)
     return Unit(source, language, store.path(product.blob), product.inputs, product.commands)
 
 
-def _input_arguments(path: str, language: Language, appendix: str, store: Store) -> list[str]:
+def _input_arguments(path: str, language: Language, framing: Framing, store: Store) -> list[str]:
     if language.is_assembly:
-        extra = ["-Xassembler", store.path(store.add(appendix.encode(), ".s"))] if appendix else []
+        extra = ["-Xassembler", store.add_text(framing.after, ".s")] if framing.after else []
         return [*extra, "-x", language, path]
+    before = ["-include", store.add_text(framing.before, ".h")] if framing.before else []
     # Drivers pass the bare file name on, where a leading @ would make it a response file.
-    if appendix or os.path.basename(path).startswith("@"):
-        wrapper = store.path(store.add(appendix.encode() + b"\n", ".c"))
-        return ["-w", "-include", path, "-x", language, wrapper]
-    return ["-x", language, path]
+    if framing.after or os.path.basename(path).startswith("@"):
+        wrapper = store.add_text(framing.after + "\n", ".c")
+        return [*before, "-w", "-include", path, "-x", language, wrapper]
+    return [*before, "-x", language, path]
 
 
 def _compile(

@@ -13,9 +13,7 @@ _FILE_NAME = "compiler.json"
 class Record:
     program: str  # relative to the folder if installed, absolute if added
     origin: str  # installed or added
-    smoke_tested: bool = False
     packages: dict[str, str] = field(default_factory=dict)  # the versions really installed
-    seconds: float = 0  # of CPU, for the install
 
 
 def compiler_folder(compiler_id: str) -> Path:
@@ -26,13 +24,7 @@ def read_record(compiler_id: str) -> Record | None:
     """A damaged record counts as none, so that installing again mends it."""
     try:
         row = json.loads((compiler_folder(compiler_id) / _FILE_NAME).read_bytes())
-        return Record(
-            str(row["program"]),
-            str(row["origin"]),
-            bool(row["smoke_tested"]),
-            dict(row["packages"]),
-            float(row["seconds"]),
-        )
+        return Record(str(row["program"]), str(row["origin"]), dict(row["packages"]))
     except (OSError, ValueError, TypeError, KeyError):
         return None
 

@@ -18,9 +18,9 @@ volatile uint32_t dividend = 1000003;
 volatile uint16_t divisor = 4591;
 char word[] = "avrleak";
 
-uint16_t smoke(void) { return dividend % divisor * 3 + strlen(word); }
+uint16_t smoke(void) { return dividend % divisor * 3 + strspn(word, "arv"); }
 """
-_ANSWER = 1000003 % 4591 * 3 + len("avrleak")
+_ANSWER = 1000003 % 4591 * 3 + len("avr")
 
 
 def smoke_test(compiler: Compiler) -> None:

@@ -87,6 +87,7 @@ class Product:
     blob: str  # the name of the file: its digest and a suffix
     inputs: dict[str, str]  # path to fingerprint
     commands: list[str]
+    too_large: dict[str, int] | None = None  # kind of memory to bytes needed, in place of an image
 
 
 class Store:
@@ -101,6 +102,10 @@ class Store:
         if digest(self.path(name + suffix)) != name:
             write_atomically(Path(self.path(name + suffix)), content)
         return name + suffix
+
+    def add_text(self, text: str, suffix: str) -> str:
+        """Returns the file's path."""
+        return self.path(self.add(text.encode(), suffix))
 
     def find(self, key: str) -> Product | None:
         """None if the entry is absent, stale or damaged."""
