@@ -1,4 +1,4 @@
-"""The suite's keys and ciphertexts. To write them again: cd tests; python -m ntruencrypt.fixtures"""
+"""The suite's keys and ciphertexts. To write them, run this module from tests/ with -m."""
 
 import hashlib
 

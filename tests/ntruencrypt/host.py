@@ -14,19 +14,6 @@ OK, REJECTED, BAD_KEY, BAD_LENGTH, NO_RANDOMNESS = range(5)
 FLAGS = ["-std=c11", "-O1", "-fPIC", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 GUARD = b"\xa5" * 32  # follows every buffer, and must survive
 
-RANDOMBYTES = """
-#include <stddef.h>
-#include <string.h>
-const unsigned char *supply;
-size_t supply_left;
-int randombytes(unsigned char *buffer, size_t length) {
-    if (length > supply_left) return -1;
-    memcpy(buffer, supply, length);
-    supply += length, supply_left -= length;
-    return 0;
-}
-"""
-
 
 @cache
 def suite_calls():
@@ -53,11 +40,11 @@ def _scratch():
 def library(name, variant):
     folder = Path(_scratch().name, name)
     folder.mkdir(exist_ok=True)
-    (folder / "randombytes.c").write_text(RANDOMBYTES)
-    sources = [*sources_of(name, variant), folder / "randombytes.c"]
+    sources = [*sources_of(name, variant), Path(__file__).with_name("host_support.c")]
     objects = [folder / f"{source.stem}.o" for source in sources]
     new = [source for source, built in zip(sources, objects, strict=True) if not built.exists()]
-    subprocess.run(["cc", *FLAGS, f"-DNTRU_SET={name}", "-c", *new], cwd=folder, check=True)
+    if new:
+        subprocess.run(["cc", *FLAGS, f"-DNTRU_SET={name}", "-c", *new], cwd=folder, check=True)
     subprocess.run(["cc", "-shared", "-o", folder / f"{variant}.so", *objects], check=True)
     return Library(model.SETS[name], ctypes.CDLL(str(folder / f"{variant}.so")))
 
@@ -78,13 +65,18 @@ class Library:
             else ctypes.create_string_buffer(bytes(a) + GUARD)
             for a in arguments
         ]
-        result = getattr(self.code, function)(*passed) & 0xFF
+        unused = [None] * (6 - len(passed))
+        result = self.code.watch(getattr(self.code, function), *passed, *unused) & 0xFF
         for argument, buffer in zip(arguments, passed, strict=True):
             if isinstance(argument, bytearray):
                 argument[:] = buffer.raw[: len(argument)]
             if not isinstance(argument, int):
                 assert buffer.raw[:-1] == argument + GUARD
         return result
+
+    def leftovers(self):
+        """The dead stack after the last call."""
+        return bytes((ctypes.c_ubyte * 32768).in_dll(self.code, "leftovers"))
 
     def keygen(self, randomness):
         public_key = bytearray(5 + self.params.ciphertext_bytes)

@@ -1,4 +1,4 @@
-"""NTRUEncrypt in plain Python, with other algorithms than the C library's wherever there is a choice."""
+"""NTRUEncrypt in plain Python, by other algorithms than the library's where there is a choice."""
 
 import hashlib
 import re

@@ -1,6 +1,9 @@
 #include "../ct.h"
 #include "sample.h"
 
+// g takes the most blocks, so only the counter's last byte ever changes.
+_Static_assert(NTRU_G_CANDIDATES / 8 * NTRU_CANDIDATE_BITS < 200 * NTRU_HASH_BYTES, "counter");
+
 void ntru_stream_start(ntru_stream *stream, const uint8_t digest[NTRU_HASH_BYTES]) {
     memcpy(stream->input, digest, NTRU_HASH_BYTES);
     memset(stream->input + NTRU_HASH_BYTES, 0, 4);
@@ -13,7 +16,6 @@ uint8_t ntru_stream_byte(ntru_stream *stream) {
     if (stream->used == NTRU_HASH_BYTES) {
         ntru_hash(stream->output, stream->input, sizeof stream->input);
         stream->used = 0;
-        // No set needs 256 blocks, except with probability far below 2^-128.
         stream->input[NTRU_HASH_BYTES + 3]++;
     }
     return stream->output[stream->used++];
