@@ -99,6 +99,8 @@ def compile_command(request: BuildRequest, source: Source, language: Language) -
         command += ["-idirafter", str(compiler.libc_include)]
         # GNU ld collects constructors from .ctors only, and knows no address-significance table.
         command += ["-fno-use-init-array", "-fno-addrsig", "-Qunused-arguments"]
+        # clang ignores the attribute behind PROGMEM, and pgm_read_byte would then read rubbish.
+        command.append('-D__progmem__=__section__(".progmem.data")')
     command += [f"-mmcu={request.mcu}", f"-{request.opt}", "-gdwarf-4"]
     if language.is_assembly:
         command.append("-Wa,--gdwarf2")  # some drivers do not hand -gdwarf-4 to the assembler

@@ -64,8 +64,8 @@ _CONFIGURATION = (
 
 _COMMON_HEADERS = b'#include "config.h"\n#include "system.h"\n#include "coretypes.h"\n'
 
-# make prefers a GNUmakefile to GCC's own Makefile. This one saves about a third of the time: it
-# precompiles the headers that most files begin with, and does not optimise what C seldom runs.
+# make prefers a GNUmakefile to GCC's own Makefile. To save time, this one precompiles the headers
+# that most files begin with, and does not optimise the parts that seldom run on C for AVR.
 _SHORTCUTS = """\
 include Makefile
 common.h.gch: | $(generated_files)

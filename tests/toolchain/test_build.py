@@ -47,6 +47,22 @@ def test_data_starts_at_the_first_byte_of_sram_on_every_mcu(project, compiler):
         assert section(built, ".data") == (0x800000 + mcu.ram_start, b"\1\2")
 
 
+@pytest.mark.parametrize("compiler", EVERY_COMPILER, ids=compiler_id)
+@pytest.mark.parametrize("mcu", ["attiny85", "atmega2560"])
+def test_wide_arithmetic_floats_and_flash_tables_compute_the_right_value(project, compiler, mcu):
+    a, b = 0x123456789ABCDEF1, 0x12345
+    project.write(
+        "a.c",
+        "#include <avr/pgmspace.h>\n#include <math.h>\n"
+        f"volatile uint64_t a = {a}, b = {b}; volatile uint8_t s = 5; volatile float x = 6.25;\n"
+        "const uint8_t table[] PROGMEM = {1, 2, 3, 4, 5, 66};\n"
+        "uint16_t f(void) {\n"
+        "  return a / b + (a * b >> s) + (int)(sqrt(x) * 100) + pgm_read_byte(table + s);\n}\n",
+    )
+    expected = (a // b + (a * b >> 5) + 250 + 66) & 0xFFFF
+    assert project.result(["a.c"], mcu=mcu, compiler=compiler) == expected
+
+
 @on_both_ends
 def test_library_routines_link_without_any_source(project, compiler):
     wanted = ["__udivmodhi4", "memcmp", "sqrt", "malloc"]

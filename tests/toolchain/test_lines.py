@@ -34,7 +34,8 @@ def write_sources(project):
     )
     project.write(
         "b.cpp",
-        f'extern volatile char memory[];\nextern "C" void leaf();\nextern "C" void cxx(char x) {{\n{stores(0x1200, "leaf()", 8)}}}\n',
+        'extern volatile char memory[];\nextern "C" void leaf();\n'
+        f'extern "C" void cxx(char x) {{\n{stores(0x1200, "leaf()", 8)}}}\n',
     )
     project.write(
         "c.S",
