@@ -1,4 +1,4 @@
-"""The little of DWARF that is needed to judge and mend it before llvm-symbolizer reads it."""
+"""DWARF's units, numbers and line tables: enough to judge them before llvm-symbolizer does."""
 
 import struct
 from collections.abc import Iterator

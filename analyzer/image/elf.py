@@ -1,7 +1,7 @@
 """The tables of a 32-bit AVR ELF file, bounds-checked.
 
 Every cell loads an image, and pyelftools takes tens of milliseconds for a symbol table that
-`struct` unpacks in a fraction of one. pyelftools reads DWARF, which cells do not need.
+`struct` unpacks in a fraction of one.
 """
 
 import struct
@@ -12,7 +12,7 @@ from ..errors import AvrleakError
 
 ELF_MAGIC = b"\x7fELF"
 ET_REL, ET_EXEC = 1, 2
-SHT_SYMTAB, SHT_NOBITS = 2, 8
+SHT_SYMTAB, SHT_RELA, SHT_NOBITS = 2, 4, 8
 SHF_ALLOC, SHF_EXECINSTR = 2, 4
 STT_NOTYPE, STT_OBJECT, STT_FUNC = 0, 1, 2
 DATA_BASE, DATA_LIMIT = 0x800000, 0x810000  # where the linker puts data space; EEPROM follows
@@ -24,6 +24,8 @@ _HEADER = struct.Struct("<16sHHIIIIIHHHHHH")
 _SECTION = struct.Struct("<10I")
 _SEGMENT = struct.Struct("<8I")
 _SYMBOL = struct.Struct("<IIIBBH")
+_RELOCATION = struct.Struct("<IIi")
+_R_AVR_32 = 1
 _MAX_NAME_BYTES = 8192
 _MAX_SEGMENTS = 256
 
@@ -36,6 +38,7 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
+    info: int = 0
 
 
 class Segment(NamedTuple):
@@ -56,6 +59,9 @@ class RawSymbol(NamedTuple):
 
 
 class Elf:
+    file_type: int
+    flags: int
+
     def __init__(self, path: Path, content: bytes) -> None:
         self.path = path
         self.content = content
@@ -91,6 +97,26 @@ class Elf:
     def section(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name), None)
 
+    def named_bytes(self, name: str) -> bytes:
+        """A section's content, or nothing. In an object, its 32-bit relocations are applied."""
+        section = self.section(name)
+        if section is None:
+            return b""
+        content = bytearray(self.section_bytes(section))
+        number = self.sections.index(section)
+        for table in self.sections if self.file_type == ET_REL else ():
+            if table.kind != SHT_RELA or table.info != number:
+                continue
+            if table.size % _RELOCATION.size or table.link >= len(self.sections):
+                raise self.damaged(f"section {table.name!r}", "its size or link is impossible")
+            symbols = self.section_bytes(self.sections[table.link])
+            for offset, info, addend in _RELOCATION.iter_unpack(self.section_bytes(table)):
+                if info & 0xFF == _R_AVR_32 and offset + 4 <= len(content):
+                    value_at = (info >> 8) * _SYMBOL.size + 4
+                    value = int.from_bytes(symbols[value_at : value_at + 4], "little") + addend
+                    content[offset : offset + 4] = (value % (1 << 32)).to_bytes(4, "little")
+        return bytes(content)
+
     def symbols(self) -> list[RawSymbol]:
         table = next((section for section in self.sections if section.kind == SHT_SYMTAB), None)
         if table is None:
@@ -121,7 +147,7 @@ class Elf:
         if not 0 < names_index < len(rows):
             raise self.damaged("the ELF header", f"section {names_index} cannot hold the names")
         strings = self.read(rows[names_index][4], rows[names_index][5], "the section names")
-        return [Section(self._name(strings, row[0]), *row[1:7]) for row in rows]
+        return [Section(self._name(strings, row[0]), *row[1:8]) for row in rows]
 
     def _name(self, strings: bytes, offset: int) -> str:
         end = strings.find(0, offset, offset + _MAX_NAME_BYTES)

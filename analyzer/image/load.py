@@ -210,6 +210,5 @@ def _is_badly_relaxed(elf: Elf, flash: bytes, mcu: Mcu) -> bool:
     # The linker turns the reset vector's `jmp` into `rjmp` and `nop`.
     if "jmp" not in mcu.features or not re.match(rb".[\xc0-\xcf]\0\0", flash, re.DOTALL):
         return False
-    comment = elf.section(".comment")
-    producers = elf.section_bytes(comment) if comment else b""
+    producers = elf.named_bytes(".comment")
     return not producers or re.search(rb"clang|GCC: \(.*?\) [3-7]\.", producers) is not None

@@ -10,12 +10,14 @@ from .scalar_types import KEYWORDS, find_type
 
 _BLANK = re.compile(r"(?:\s|\\\n|/\*.*?\*/|//[^\n]*)*", re.DOTALL)
 _WORD = re.compile(r"(?:::)?[A-Za-z_$][\w$]*(?:::[A-Za-z_$][\w$]*)*")
-_NAME_PART = r"(?:operator\s*(?:\(\)|\[\]|[-+*/%^&|~!=<>]+)|~?[A-Za-z_$][\w$.]*(?:<[^()]*>)?)"
+_OPERATOR = r"operator\s*(?:\(\)|\[\]|[-+*/%^&|~!=<>]+)"
+_TEMPLATE_ARGUMENTS = r"<(?:[^()<>]|<[^()<>]*>)*>"
+_NAME_PART = rf"(?:{_OPERATOR}|~?[A-Za-z_$][\w$.]*+(?:{_TEMPLATE_ARGUMENTS})?)"
 _FUNCTION = re.compile(rf"(0[xX][0-9a-fA-F]+|(?:::)?{_NAME_PART}(?:::{_NAME_PART})*)\s*(?=\()")
 _ATTRIBUTE = re.compile(r'__attribute__\s*(?=\()|"C(?:\+\+)?"')
 _IN = re.compile(r"in\b")
 # Text that may hold brackets, up to what ends it. A file name may also be quoted.
-_VALUE_END = re.compile(r"\s+in\s+(?=[^,{}]*\.\.)|/\*|\s//|[,{})]|$")
+_VALUE_END = re.compile(r"\sin\s(?=[^,{}]{0,200}\.\.)|/\*|\s//|[,{})]|$")
 _BOUND_END = re.compile(r"/\*|//|[,{})=]|$")
 _LENGTH_END = re.compile(r"\]|$")
 _QUOTED_FILE = re.compile(r'@"[^"]*"')
@@ -25,6 +27,10 @@ _QUALIFIER = re.compile(
 )
 _ADDRESS_SPACES = re.compile(r"__flash[1-5x]?|__memx")
 _TAGS = ("struct", "union", "enum", "class")
+_UNEDITED_DRAFT = (
+    "this is still a draft. Replace each ROLE by secret, public or out, and each LENGTH by a "
+    "number of elements, and delete the calls that you do not need"
+)
 _MAX_PARAMETERS = 127  # C's own minimum limit
 
 
@@ -150,6 +156,8 @@ class _Parser:
             word = match[0] if match else ""
             may_be_role = not words and parameter.marking.role is None
             continues_type = word in KEYWORDS | {"double"} and KEYWORDS.issuperset(words)
+            if may_be_role and word == "ROLE":
+                raise self._error(_UNEDITED_DRAFT)
             if may_be_role and word.lower() in tuple(Role):
                 parameter.marking.role = Role(word.lower())
             elif _ADDRESS_SPACES.fullmatch(word):

@@ -218,6 +218,8 @@ def _parameter(
 
     if marking.value is not None and marking.value.startswith("&"):
         symbol = marking.value[1:].strip()
+        if symbol == "SYMBOL":
+            raise AvrleakError("this is still a draft. Replace &SYMBOL by a symbol's address, or 0")
         is_plain = marking.role in (None, Role.PUBLIC) and marking.bounds is None
         if length is not None or element.size != POINTER.size or not is_plain or not symbol:
             raise AvrleakError(f"`= &symbol` fixes a public pointer, as in `void *{name} = &table`")

@@ -13,11 +13,11 @@ from .flags import read_compile_commands
 from .model import Code, Source
 from .places import quoted
 
-SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".s", ".sx"})
+SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".s", ".sx", ".asm"})
 OBJECT_SUFFIXES = frozenset({".o", ".obj", ".a"})
 MAX_TREE_ENTRIES = 100_000
 _HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".inc"})
-_ARCHIVE_MAGICS = (b"!<arch>\n", b"!<thin>\n")
+ARCHIVE_MAGICS = (b"!<arch>\n", b"!<thin>\n")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([^()]*\))?(=.*)?", re.DOTALL)
 
 
@@ -56,7 +56,7 @@ def sources_at(path: Path) -> tuple[Source, ...]:
     if suffix in _HEADER_SUFFIXES:
         raise AvrleakError(f"{path}: a header; give the source file that includes it")
     content = read_bytes(path)
-    if suffix in SOURCE_SUFFIXES or content.startswith(_ARCHIVE_MAGICS):
+    if suffix in SOURCE_SUFFIXES or content.startswith(ARCHIVE_MAGICS):
         return (Source(absolute(path)),)
     if content.startswith(ELF_MAGIC):
         if Elf(path, content).file_type != ET_REL:

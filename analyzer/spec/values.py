@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ..errors import AvrleakError
 from ..files import read_bytes, read_text
-from ..limits import MAX_TEXT_BYTES
+from ..limits import MAX_BUFFER_BYTES
 from .expressions import evaluate
 from .places import inside, quoted
 from .scalar_types import ScalarType
 
+MAX_VALUE_FILE_BYTES = 16 * (MAX_BUFFER_BYTES + 1)
 _FORMS = "an integer, zero, random, random:SEED, hex:00ff or @file"
 _FLOAT = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?)f?", re.IGNORECASE)
 _DRAW_BYTES = 8  # for each element in a range, which leaves the remainder no visible bias
@@ -109,8 +110,8 @@ class ValueReader:
 
 def _read_value_file(path: Path) -> bytes:
     if path.suffix.lower() != ".hex":
-        return read_bytes(path, MAX_TEXT_BYTES)
-    text = read_text(path)
+        return read_bytes(path, MAX_VALUE_FILE_BYTES)
+    text = read_text(path, MAX_VALUE_FILE_BYTES)
     if text.lstrip().startswith(":"):
         raise AvrleakError(f"{path}: Intel HEX records; a value file holds plain hex digits")
     content = bytearray()

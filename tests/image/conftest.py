@@ -1,5 +1,4 @@
 import pytest
-
 from image.programs import FIRMWARE, link
 
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from image.programs import convert, link
 
 from avrleak.errors import AvrleakError
 from avrleak.image.dead_code import without_dead_code
 from avrleak.image.elf import Elf
 from avrleak.image.load import load_image
 from avrleak.image.symbols import SymbolTable
-from image.programs import convert, link
 
 SEEDED = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 PROGRAM = """#include <avrleak.h>

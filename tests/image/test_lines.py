@@ -1,10 +1,10 @@
 import pytest
+from image.programs import convert, link
 
 from avrleak.errors import AvrleakError
 from avrleak.image.lines import source_frames
 from avrleak.image.load import load_image
 from avrleak.image.symbols import SymbolTable
-from image.programs import convert, link
 
 LIVE = """volatile char v;
 static inline __attribute__((always_inline)) void put(char c) {

@@ -3,12 +3,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from image.programs import convert, link
 
 from avrleak.errors import AvrleakError
 from avrleak.image.load import load_image, recorded_mcu
 from avrleak.image.mcu import find_mcu
 from avrleak.image.symbols import SymbolTable
-from image.programs import convert, link
 
 LOCATED = {
     "high.c": """

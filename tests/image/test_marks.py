@@ -1,9 +1,9 @@
 import pytest
+from image.programs import convert, link, run
 
 from avrleak.errors import AvrleakError
 from avrleak.image.load import load_image
 from avrleak.image.symbols import SymbolTable
-from image.programs import convert, link, run
 
 HARNESS = r"""
 #include <avrleak.h>

@@ -1,13 +1,13 @@
 import re
 
 import pytest
+from image.programs import convert, run
 
 from avrleak.errors import AvrleakError
 from avrleak.image.listing import disassemble
 from avrleak.image.load import load_image
 from avrleak.image.names import demangle, matches
 from avrleak.image.symbols import SymbolTable
-from image.programs import convert, run
 
 
 @pytest.fixture(scope="module")

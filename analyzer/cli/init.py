@@ -1,0 +1,69 @@
+"""`avrleak init`."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import AvrleakError
+from . import flags
+from .flags import option
+
+
+def init(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PATH...",
+            help="Sources, a folder, compile_commands.json, objects, an archive or a linked ELF.",
+        ),
+    ],
+    output: Annotated[
+        Path, option("--output", "-o", value="FILE", help="The new suite; - for standard output.")
+    ] = Path("avrleak.toml"),
+    only: Annotated[
+        list[str] | None, option("--only", value="GLOB,...", help="Only functions of these names.")
+    ] = None,
+    cc: Annotated[str, option("--cc", value="ID", help="The compiler for sources.")] = "system",
+    mcu: Annotated[str | None, option("--mcu", value="NAME", help="The MCU to build for.")] = None,
+    include: flags.Include = None,
+    defines: flags.Defines = None,
+    cflags: flags.Cflags = None,
+) -> None:
+    """Draft a suite, with the roles left to fill in."""
+    from ..files import write_atomically
+    from ..matrix.words import split_flags, split_names
+    from ..spec.draft import draft_suite
+
+    to_terminal = str(output) == "-"
+    if not to_terminal:
+        _check_destination(output)
+    draft = draft_suite(
+        inputs,
+        output.parent,
+        only=split_names(only or (), "--only"),
+        cc=cc,
+        mcu=mcu,
+        include=include or (),
+        defines=defines or (),
+        cflags=split_flags(cflags or ()),
+    )
+    for message in draft.failures.values():
+        print(f"left out: {message.splitlines()[0]}", file=sys.stderr)
+    if to_terminal:
+        print(draft.text, end="")
+        return
+    _check_destination(output)  # again, because compiling a tree takes a while
+    write_atomically(output, draft.text)
+    print(f"Wrote {output}. Fill in each ROLE and LENGTH, then run:")
+    print(f"  avrleak check {shlex.quote(str(output))}")
+
+
+def _check_destination(path: Path) -> None:
+    if os.path.lexists(path):
+        raise AvrleakError(f"{path} exists, and is left as it is; name another file with --output")
+    if path.suffix.lower() != ".toml":
+        raise AvrleakError(f"{path}: a suite's name ends in .toml")
