@@ -12,15 +12,15 @@ void ntru_sha1_compress(uint32_t state[5], const uint8_t block[NTRU_BLOCK_BYTES]
 
     w = window;
     for (uint8_t t = 0; t < 80; t++, w++) {
-        uint32_t b = w[3], sum;
+        uint32_t b = w[3], c = w[2], d = w[1], sum;
         if (t < 20) {
-            sum = (w[1] ^ (b & (w[2] ^ w[1]))) + 0x5a827999;
+            sum = (d ^ (b & (c ^ d))) + 0x5a827999;
         } else if (t < 40) {
-            sum = (b ^ w[2] ^ w[1]) + 0x6ed9eba1;
+            sum = (b ^ c ^ d) + 0x6ed9eba1;
         } else if (t < 60) {
-            sum = (w[2] ^ ((b ^ w[2]) & (w[2] ^ w[1]))) + 0x8f1bbcdc;
+            sum = (c ^ ((b ^ c) & (c ^ d))) + 0x8f1bbcdc;
         } else {
-            sum = (b ^ w[2] ^ w[1]) + 0xca62c1d6;
+            sum = (b ^ c ^ d) + 0xca62c1d6;
         }
         w[3] = right1(right1(b));
         w[5] += sum + w[0] + right1(right1(right1(left8(w[4]))));
