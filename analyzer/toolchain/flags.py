@@ -117,7 +117,16 @@ def compile_command(request: BuildRequest, source: Source, language: Language) -
     for option in _user_options(request, (*source.flags, *code.cflags)):
         if _applies(option[0], language, compiler.family):
             command += option
+    if uses_lto(command) and not language.is_assembly:
+        if compiler.family == "clang":
+            raise BuildError("GNU ld cannot link clang's -flto objects; leave that flag out")
+        command.append("-ffat-lto-objects")  # or nm would see no symbols
     return command
+
+
+def uses_lto(command: Sequence[str]) -> bool:
+    choices = [flag for flag in command if re.fullmatch(r"-fno-lto|-flto(=.*)?", flag)]
+    return bool(choices) and choices[-1] != "-fno-lto"
 
 
 def link_command(request: BuildRequest, objects: Sequence[str], keep: Iterable[str]) -> list[str]:

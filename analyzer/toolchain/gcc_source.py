@@ -102,9 +102,11 @@ def _check_host(workshop: Workshop) -> None:
             "set AVRLEAK_CACHE to a folder whose path has no spaces or punctuation"
         )
     require_programs(_BUILD_TOOLS)
-    if run_tool(["g++", "-E", "-include", "mpc.h", "-x", "c", "/dev/null"]).returncode:
+    headers = ["-include", "mpc.h", "-include", "zlib.h"]
+    if run_tool(["g++", "-E", *headers, "-x", "c", "/dev/null"]).returncode:
         raise AvrleakError(
-            "this needs GMP, MPFR and MPC (Debian: apt install libgmp-dev libmpfr-dev libmpc-dev)"
+            "this needs GMP, MPFR, MPC and zlib "
+            "(Debian: apt install libgmp-dev libmpfr-dev libmpc-dev zlib1g-dev)"
         )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..files import read_bytes
 from ..spec.model import Source
-from .flags import Language, compile_command, files_named_by, language_of, search_folders
+from .flags import Language, compile_command, files_named_by, language_of, search_folders, uses_lto
 from .model import BuildError, BuildRequest
 from .process import run_tool
 from .store import Product, Store, fingerprints, key_of, stamp
@@ -65,6 +65,8 @@ def make_unit(
     if language is None:
         return Unit(source, None, path, fingerprints([path], time.time_ns()), [])
     command = compile_command(request, source, language)
+    if framing != _UNFRAMED and uses_lto(command):
+        command.append("-fno-lto")  # it would undo the framing: rename a static, inline a weak
     key = key_of(compiler_identity(request), working_folder(request), command, path, framing)
     product = store.find(key)
     if product is None:

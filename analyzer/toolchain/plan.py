@@ -90,12 +90,13 @@ class _Planner:
     def _prevent_inlining(self, index: int, wanted: str, symbol: str) -> None:
         unit, table = self._units[index], self._tables[index]
         functions = [name for name, kind in table.kinds.items() if kind in "TtW"]
-        if unit.language not in (Language.C, Language.CXX) or functions == [symbol]:
+        if unit.language not in (Language.C, Language.CXX):
             return
         # A compiler assumes nothing about the body of a weak function.
         before = self._framings[index].before + f"#pragma weak {symbol}\n"
         self._framings[index] = replace(self._framings[index], before=before)
-        if self._compile(index, self._framings[index])[1].kinds.get(symbol) != "W":
+        is_weak = self._compile(index, self._framings[index])[1].kinds.get(symbol) == "W"
+        if not is_weak and functions != [symbol]:
             raise self._inlining_error(index, wanted)
 
     def _inlining_error(self, index: int, wanted: str) -> BuildError:

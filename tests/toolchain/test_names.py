@@ -3,12 +3,14 @@
 import subprocess
 
 import pytest
-from toolchain.kit import BOTH_ENDS, SYSTEM_GCC, compiler_id, section, symbols
+from toolchain.kit import BOTH_ENDS, EVERY_COMPILER, SYSTEM_GCC, compiler_id, section, symbols
 
 from avrleak.image.names import demangle_all
 from avrleak.toolchain.model import BuildError
 
 on_both_ends = pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
+
+NEWEST_PACKAGED_GCC = [one for one in EVERY_COMPILER if one.id == "gcc-16"]
 
 CXX = """
 namespace ns { int f(int x) { return x; } static int hidden() { return 3; } }
@@ -112,3 +114,14 @@ def test_an_inlined_function_cannot_be_replaced(project, name, kind):
     project.write(name, f"{kind} int rng(void) {{ return 4; }} int f(void) {{ return rng(); }}")
     with pytest.raises(BuildError, match="may have inlined it"):
         project.build([name], ["f"], opt="O2", stubs=("rng",))
+
+
+@pytest.mark.parametrize("compiler", [SYSTEM_GCC, *NEWEST_PACKAGED_GCC], ids=compiler_id)
+def test_link_time_optimisation_hides_neither_a_static_nor_a_replaced_function(project, compiler):
+    project.write("rng.c", "int rng(void) { return 4; }")
+    project.write("a.c", "int rng(void); int f(void) { return rng() + 1; }")
+    project.write("b.c", "static int rand(void) { return 77; }")
+    names, options = ["rng.c", "a.c", "b.c"], {"compiler": compiler, "cflags": ("-flto",)}
+    assert "rng" not in symbols(project.build(names, ["f"], **options))
+    assert "rng" in symbols(project.build(names, ["f"], stubs=("rng",), **options))
+    assert project.result(names, "rand", **options) == 77
