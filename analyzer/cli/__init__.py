@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ TROUBLE = 2
 def main() -> NoReturn:
     """Status 1 means a leak, so nothing else may end with it, as an exception would."""
     use_one_thread()
+    gc.set_threshold(20_000)  # imports and reports make many objects, and little garbage
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
@@ -34,6 +36,7 @@ def main() -> NoReturn:
         status = TROUBLE
     except Exception as error:
         status = _complain(describe_defect(error))
+    gc.freeze()  # spares the interpreter's last collections
     sys.exit(status)
 
 

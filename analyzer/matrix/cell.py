@@ -58,41 +58,44 @@ class Workspace:
 
     def _run(self, cell: Cell, share: bool, remote: bool) -> Done | Postponed:
         try:
-            built = build_cell(cell, self.builds)
-            roots = (self.current_folder, cell.root)
-            key = digest(
-                "cell",
-                read_bytes(built.elf),
-                (built.commands, built.lines_reliable, cell.compiler),
-                (cell.key, cell.call, self.options, roots),
-            )
+            return self._decide(cell, share, remote)
+        except TooLarge as error:
+            result = bare_result(Verdict.SKIPPED, str(error))
+        except AvrleakError as error:
+            result = bare_result(Verdict.ERROR, str(error))
+        return Done(Outcome.of(labelled(result, cell)))
+
+    def _decide(self, cell: Cell, share: bool, remote: bool) -> Done | Postponed:
+        built = build_cell(cell, self.builds)
+        roots = (self.current_folder, cell.root)
+        key = None
+        # A user's own image is loaded every time: it and its sources may change as we run.
+        if cell.compiler:
+            how = (built.commands, built.lines_reliable, cell.compiler, cell.key)
+            key = digest("cell", read_bytes(built.elf), how, cell.call, self.options, roots)
             if finished := self._finished(key, roots):
                 return Done(finished, cached=True)
 
-            image = load_built(cell, built)
-            job = Job.of(image, cell.call, self.options)
-            if stored := self.kept.get(job.key) or self.scratch.get(job.key):
-                outcome = Outcome.unpack(stored)
-            elif share and not self._claim(job.key):
-                return Postponed(job.key)
-            elif remote:
-                return Postponed(job.key, job)
-            else:
-                outcome = job()
-                self.remember(job.key, outcome)
+        image = load_built(cell, built)
+        job = Job.of(image, cell.call, self.options)
+        of_this_run = self.scratch.get(job.key)
+        if stored := of_this_run or self.kept.get(job.key):
+            outcome = Outcome.unpack(stored)
+        elif share and not self._claim(job.key):
+            return Postponed(job.key)
+        elif remote:
+            return Postponed(job.key, job)
+        else:
+            outcome = job()
+            self.remember(job.key, outcome)
 
-            result = labelled(_with_sources(outcome.parsed(), image, roots), cell, built.commands)
-        except TooLarge as error:
-            return Done(Outcome.of(labelled(bare_result(Verdict.SKIPPED, str(error)), cell)))
-        except AvrleakError as error:
-            return Done(Outcome.of(labelled(bare_result(Verdict.ERROR, str(error)), cell)))
-
+        result = labelled(_with_sources(outcome.parsed(), image, roots), cell, built.commands)
         outcome = Outcome.of(result, outcome.replay, outcome.lasting)
-        if outcome.lasting:
+        if key and outcome.lasting:
             files = {finding.file for finding in result.findings if finding.file}
             quoted = json.dumps(_source_digests(files, roots))
             self.kept.put(key, quoted.encode() + b"\n" + outcome.pack())
-        return Done(outcome)
+        return Done(outcome, cached=bool(stored and not of_this_run))
 
     def _finished(self, key: str, roots: Iterable[Path]) -> Outcome | None:
         """A result quotes source text, which a new comment changes though the image stays."""

@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from multiprocessing.connection import wait
 from typing import Any
@@ -77,6 +78,8 @@ def _outcome(future: Any, address: str) -> Outcome:
         outcome: Outcome = future.result()
     except KilledWorker:
         return Outcome.failed("every Dask worker that took this cell died")
+    except CancelledError:
+        raise _lost(address, "the connection was lost") from None
     except AvrleakError:
         raise
     except Exception as error:
