@@ -51,8 +51,13 @@ def init(
         defines=defines or (),
         cflags=split_flags(cflags or ()),
     )
-    for message in draft.failures.values():
-        print(f"left out: {message.splitlines()[0]}", file=sys.stderr)
+    if draft.failures:
+        first = next(iter(draft.failures.values())).splitlines()[0]
+        print(
+            f"Left out {len(draft.failures)} of the sources; -D, -I or --mcu may help. "
+            f"The first:\n  {first}",
+            file=sys.stderr,
+        )
     if to_terminal:
         print(draft.text, end="")
         return

@@ -31,6 +31,7 @@ _UNEDITED_DRAFT = (
     "this is still a draft. Replace each ROLE by secret, public or out, and each LENGTH by a "
     "number of elements, and delete the calls that you do not need"
 )
+_MAX_TYPE_WORDS = 4  # unsigned long long int
 _MAX_PARAMETERS = 127  # C's own minimum limit
 
 
@@ -164,6 +165,8 @@ class _Parser:
                 parameter.address_space = word
             elif word and (not words or words[-1] in _TAGS or continues_type):
                 words.append(word)
+                if len(words) > _MAX_TYPE_WORDS:
+                    raise self._error("too many words for one type")
             elif words:
                 return
             else:
