@@ -9,7 +9,6 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
-
 from sntrup.model import SCHEMES, Stream, centre, encode_small
 
 LIBRARY = Path(__file__).resolve().parents[2] / "targets" / "sntrup"

@@ -31,7 +31,9 @@ def prefixed_hash(prefix, data):
 
 
 def encode_small(a):
-    return bytes(sum(int(c + 1) << 2 * j for j, c in enumerate(a[i : i + 4])) for i in range(0, len(a), 4))
+    return bytes(
+        sum(int(c + 1) << 2 * j for j, c in enumerate(a[i : i + 4])) for i in range(0, len(a), 4)
+    )
 
 
 def pack(digits, radices):
@@ -143,7 +145,9 @@ class Scheme:
     def sample_indices(self, stream):
         indices = []
         for d in self.sparse:
-            part = [i + (int(word) * (self.p - i) >> 32) for i, word in enumerate(stream.words(2 * d))]
+            part = [
+                i + (int(word) * (self.p - i) >> 32) for i, word in enumerate(stream.words(2 * d))
+            ]
             for i in reversed(range(2 * d)):
                 part[i] = i if part[i] in part[i + 1 :] else part[i]
             indices += part

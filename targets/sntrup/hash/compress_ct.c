@@ -32,9 +32,12 @@ SIGMA(big_sigma1, 14, 18, 41, 1)
 SIGMA(small_sigma0, 1, 8, 7, 0)
 SIGMA(small_sigma1, 19, 61, 6, 0)
 
+// Without the barrier, clang 16 and later see an overflow test here, and compile it to a branch.
+INLINE uint16_t carry_of(uint16_t column) { return high_byte(opaque16(column)); }
+
 static void add(uint8_t to[8], const uint8_t x[8]) {
     uint16_t sum = 0;
-    for (uint8_t i = 0; i < 8; i++, sum >>= 8) {
+    for (uint8_t i = 0; i < 8; i++, sum = carry_of(sum)) {
         sum += to[i] + x[i];
         to[i] = (uint8_t)sum;
     }
@@ -45,7 +48,7 @@ static void one_round(uint8_t (*v)[8], const uint8_t word[8], uint8_t term[8]) {
     uint8_t *sum = v[-1];
     big_sigma1(term, v[E]);
     uint16_t column = 0;
-    for (uint8_t i = 0; i < 8; i++, column >>= 8) {
+    for (uint8_t i = 0; i < 8; i++, column = carry_of(column)) {
         column += (uint8_t)(v[G][i] ^ (v[E][i] & (v[F][i] ^ v[G][i])));
         column += sum[i] + word[i] + term[i] + v[H][i];
         sum[i] = (uint8_t)column;
@@ -53,7 +56,7 @@ static void one_round(uint8_t (*v)[8], const uint8_t word[8], uint8_t term[8]) {
     add(v[D], sum);
     big_sigma0(term, v[A]);
     column = 0;
-    for (uint8_t i = 0; i < 8; i++, column >>= 8) {
+    for (uint8_t i = 0; i < 8; i++, column = carry_of(column)) {
         column += (uint8_t)((v[A][i] & v[B][i]) | (v[C][i] & (v[A][i] | v[B][i])));
         column += sum[i] + term[i];
         sum[i] = (uint8_t)column;

@@ -1,12 +1,5 @@
 #include "divstep.h"
 
-// The volatile barrier stops a compiler from widening an operand once, outside the loop, and then
-// spending three multiplications where one does.
-INLINE uint16_t byte_product(uint8_t a, uint8_t b) {
-    __asm__ __volatile__("" : "+r"(a), "+r"(b));
-    return (uint16_t)((unsigned)a * b);
-}
-
 // All in products of bytes, which compilers expand in line; wider ones become library calls.
 uint32_t sntrup_rq_divstep(uint16_t *r, uint16_t *v, const int8_t *series, uint16_t n, uint16_t c,
                            uint16_t c256, uint8_t swap) {

@@ -4,6 +4,14 @@
 
 #include "../field/field.h"
 
+// For the inner loops; a part with the RAM for a polynomial has a multiplier.
+// The volatile barrier stops a compiler from widening an operand once, outside the loop, and then
+// spending three multiplications where one does.
+INLINE uint16_t byte_product(uint8_t a, uint8_t b) {
+    __asm__ __volatile__("" : "+r"(a), "+r"(b));
+    return (uint16_t)((unsigned)a * b);
+}
+
 // a *= b, with b small.
 void sntrup_rq_mul(uint16_t a[P], const int8_t b[P]);
 void sntrup_r3_mul(int8_t a[P], const int8_t b[P]);
