@@ -4,14 +4,15 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import AvrleakError
 from ..files import read_bytes
 from .dead_code import without_dead_code
-from .dwarf import DAMAGE, LineSequence, line_sequences
+from .dwarf import DAMAGE, line_sequences
+from .dwarf_entries import FORM_ADDR, At, Tag, entries
 from .elf import ELF_MAGIC, Elf
 from .model import Image, SourceFrame
 from .symbols import SymbolTable
@@ -37,26 +38,34 @@ def source_frames(image: Image, addresses: Iterable[int]) -> dict[int, tuple[Sou
         return frames
     try:
         sequences = [one for one in line_sequences(elf.section_bytes(table)) if one.start]
+        spans = [*((one.start, one.end) for one in sequences), *_function_spans(elf)]
     except DAMAGE:
         return frames
-    if _outgrows_its_functions(image, sequences):
+    if _outgrows_its_functions(image, spans):
         return frames
     symbols = SymbolTable(image)
     wanted = [address for address in frames if 0 <= address < len(image.flash)]
     if any(size == 2 for one in sequences for _, size in one.address_fields):
         wanted = [address for address in wanted if not _has_alias(image, symbols, address)]
-    for address, entries in _symbolize(elf, wanted):
-        frames[address] = _frames(entries, symbols.function_at(address))
+    for address, stack in _symbolize(elf, wanted):
+        frames[address] = _frames(stack, symbols.function_at(address))
     return frames
 
 
-def _outgrows_its_functions(image: Image, sequences: list[LineSequence]) -> bool:
-    """Whether relaxation shortened the code and left the line table as it was."""
+def _function_spans(elf: Elf) -> Iterator[tuple[int, int]]:
+    for entry in entries(elf.named_bytes(".debug_info"), elf.named_bytes(".debug_abbrev")):
+        low, high = entry.attributes.get(At.LOW_PC), entry.attributes.get(At.HIGH_PC)
+        if entry.tag == Tag.FUNCTION and low and high and low.value:
+            yield low.value, high.value + (0 if high.form == FORM_ADDR else low.value)
+
+
+def _outgrows_its_functions(image: Image, spans: list[tuple[int, int]]) -> bool:
+    """Whether relaxation shortened the code and left its debug information as it was."""
     sized = [symbol for symbol in image.symbols if symbol.is_function and symbol.size]
     starts = {symbol.address for symbol in sized}
     ends = {symbol.address + symbol.size for symbol in sized}
     ends.update(symbol.address for symbol in image.symbols if symbol.in_flash)
-    return any(one.start in starts and one.end not in ends for one in sequences)
+    return any(start in starts and end not in ends for start, end in spans)
 
 
 def _has_alias(image: Image, symbols: SymbolTable, address: int) -> bool:
@@ -83,13 +92,13 @@ def _symbolize(elf: Elf, addresses: list[int]) -> list[tuple[int, list[dict[str,
     return [(int(one["Address"], 16), one["Symbol"]) for one in answers if "Symbol" in one]
 
 
-def _frames(entries: list[dict[str, Any]], holder: str) -> tuple[SourceFrame, ...]:
+def _frames(stack: list[dict[str, Any]], holder: str) -> tuple[SourceFrame, ...]:
     frames = []
-    for entry in entries:
+    for entry in stack:
         file = os.path.normpath(entry["FileName"])
         # Line 0 is code that the compiler merged from several lines.
         if entry["Line"] and entry["FileName"] and not _LIBRARY_FILE.search(file):
-            is_named_by_symbol = entry is entries[-1] and not holder.startswith("0x")
+            is_named_by_symbol = entry is stack[-1] and not holder.startswith("0x")
             function = holder if is_named_by_symbol else entry["FunctionName"] or holder
             frames.append(SourceFrame(function, Path(file), entry["Line"]))
     return tuple(frames)

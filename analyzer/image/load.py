@@ -96,7 +96,7 @@ def _load_elf(elf: Elf, wanted: Mcu | None) -> Image:
         constructors=_constructors(elf.path, flash, *constructor_table),
         symbols=classify_symbols(elf, raw_symbols, flash),
         marks=read_marks(elf, flash),
-        relaxed=_is_badly_relaxed(elf, flash, mcu),
+        relaxed=_is_relaxed(flash, mcu),
     )
 
 
@@ -205,10 +205,6 @@ def _constructors(path: Path, flash: bytes, start: int, end: int) -> tuple[int, 
     return tuple(2 * int.from_bytes(flash[at : at + 2], "little") for at in entries)
 
 
-def _is_badly_relaxed(elf: Elf, flash: bytes, mcu: Mcu) -> bool:
-    """Relaxed, and by tools that are known to leave the line table behind. See lines.py too."""
-    # The linker turns the reset vector's `jmp` into `rjmp` and `nop`.
-    if "jmp" not in mcu.features or not re.match(rb".[\xc0-\xcf]\0\0", flash, re.DOTALL):
-        return False
-    producers = elf.named_bytes(".comment")
-    return not producers or re.search(rb"clang|GCC: \(.*?\) [3-7]\.", producers) is not None
+def _is_relaxed(flash: bytes, mcu: Mcu) -> bool:
+    """The linker turns the reset vector's `jmp` into `rjmp` and `nop`. See lines.py too."""
+    return "jmp" in mcu.features and re.match(rb".[\xc0-\xcf]\0\0", flash, re.DOTALL) is not None

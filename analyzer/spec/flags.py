@@ -67,6 +67,8 @@ def _entry(entry: object, home: Path) -> Source:
         raise AvrleakError("it needs `file`, and `command` or `arguments`")
     if not all(isinstance(word, str) and "\0" not in word for word in words):
         raise AvrleakError("`arguments` must be strings without null characters")
+    if len(words) < 2:
+        raise AvrleakError(f"{quoted(''.join(words))} is not a compiler with its arguments")
     base = home / directory
     source = Path(os.path.normpath(base / file))
     if not os.path.isfile(source):

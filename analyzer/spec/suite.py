@@ -27,6 +27,7 @@ _CALL_KEYS = (
     *("name", "prototype", "for", *_CODE_KEYS, "setup", "secret_globals", "random"),
     *("declassify", "matrix", "expect", "examples", "why"),
 )
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _CALL_HEADER = re.compile(r"[ \t]*\[\[[ \t]*call[ \t]*\]\]")
 
 
@@ -107,8 +108,8 @@ class _CallReader:
                 setup = self._prototype(table.text("setup"))
             check_shared_names(setup, prototype)
         name = table.text("name") or prototype.function
-        if not name.isprintable():
-            raise AvrleakError("a name is one line of printable characters")
+        if _CONTROL_CHARACTER.search(name):
+            raise AvrleakError("a name is one line, without control characters")
         return Call(
             name=name,
             prototype=prototype,
