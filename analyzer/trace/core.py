@@ -1,0 +1,127 @@
+"""The native core: traces one run, measures many, proves all, and lifts for the solver."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from .inputs import Field, Kind
+from .job import Job
+from .records import CallNode, Fault, Lifted, Proof, SecretSite, Stop, Trace
+from .terms import Answer, Listing
+
+Runs = NDArray[np.uint8]  # a row of input bytes for each run
+Engine = Literal["fastest", "portable", "scalar"]
+
+_MOST_FORKS = 400_000
+# A loop on public data usually closes as soon as it is widened. One with a known counter and
+# an early exit needs its counter, and so is unrolled in a second try.
+_UNROLL, _LONG_UNROLL = 40, 20_000
+
+
+@dataclass(frozen=True)
+class Timings:
+    """A value for each run, up to the first one that stopped on a fault or a budget."""
+
+    cycles: NDArray[np.uint64]
+    disclosed: NDArray[np.uint64]
+    paths: NDArray[np.uint64]  # from the scalar engine only
+    in_lockstep: int
+
+
+def _stop(raw: tuple[int, int, int] | None) -> Stop | None:
+    return None if raw is None else Stop(Fault(raw[0]), raw[1], raw[2])
+
+
+def _unknown_bits(field: Field) -> tuple[bytes, bytes]:
+    """One element's known bits, and the mask of the others."""
+    low, high = (int.from_bytes(field.encode(limit), "little") for limit in field.limits)
+    return field.encode(low), field.encode((1 << (low ^ high).bit_length()) - 1)
+
+
+class Core:
+    def __init__(self, job: Job, max_cycles: int) -> None:
+        self.job = job
+        self.max_cycles = max_cycles
+        self._program = _core.Program(job.native())
+
+    @cached_property
+    def _secret_mask(self) -> bytes:
+        mask = bytearray(self.job.inputs.size)
+        for field in self.job.inputs.fields(Kind.SECRET):
+            mask[field.span] = _unknown_bits(field)[1] * field.count
+        return bytes(mask)
+
+    def trace(self, inputs: bytes) -> Trace:
+        entries = [address for address, _ in self.job.functions]
+        raw = self._program.trace(inputs, self._secret_mask, entries, self.max_cycles)
+        raw["stop"] = _stop(raw["stop"])
+        raw["nodes"] = [CallNode(*node) for node in raw["nodes"]]
+        raw["sites"] = [SecretSite(*site) for site in raw["sites"]]
+        return Trace(**raw)
+
+    def measure(self, runs: Runs, engine: Engine = "fastest") -> Timings:
+        raw, in_lockstep = self._program.measure(runs.tobytes(), len(runs), self.max_cycles, engine)
+        table = np.frombuffer(raw, dtype=np.uint64).reshape(-1, 3)
+        return Timings(table[:, 0], table[:, 1], table[:, 2], in_lockstep)
+
+    def prove(
+        self,
+        *,
+        oracle: Callable[[Listing], Answer] | None = None,
+        kinds: Mapping[Field, Kind] | None = None,
+        values: bytes | None = None,
+    ) -> Proof:
+        """`kinds` overrides the declaration, and `values` the example for the fixed fields."""
+        space = self.job.inputs
+        known = bytearray(space.example if values is None else values)
+        unknown, secret = bytearray(space.size), bytearray(space.size)
+        ranges = []
+        for field in space.fields():
+            kind = (kinds or {}).get(field, field.kind)
+            if kind is Kind.FIXED:
+                continue
+            element, mask = _unknown_bits(field)
+            known[field.span], unknown[field.span] = element * field.count, mask * field.count
+            if kind is Kind.SECRET:
+                secret[field.span] = mask * field.count
+            low, high = field.limits
+            if field.bounds is not None and high - low < 0xFFFF:
+                size = min(field.element_size, 2)
+                starts = range(field.offset, field.span.stop, field.element_size)
+                ranges += [(start, size, low % 0x10000, high - low) for start in starts]
+        knowledge = bytes(known), bytes(unknown), bytes(secret), ranges
+        for unroll in (_UNROLL, _LONG_UNROLL):
+            raw = self._program.prove(*knowledge, self.max_cycles, _MOST_FORKS, unroll, oracle)
+            proof = Proof(**{**raw, "stop": _stop(raw["stop"])})
+            if not proof.widened or not (proof.stop or proof.balanced):
+                break
+            if unroll == _UNROLL:
+                widened = proof
+            elif proof.stop:
+                return widened
+        return proof
+
+    def lift(self, address: int) -> Lifted:
+        *parts, fault = self._program.lift(address)
+        return Lifted(*parts, None if fault is None else Fault(fault))
+
+    @cached_property
+    def access_map(self) -> bytes:
+        """An `Access` for each of the 65,536 data addresses."""
+        return self._program.access_map()
+
+    def half_writes_sp(self, address: int) -> bool:
+        """Whether this writes one half of SP, and the other half is about to follow."""
+        return self._program.half_writes_sp(address)
+
+    def join_of(self, address: int) -> int | None:
+        """Where all ways on from here meet in the same call; None if only on return."""
+        return self._program.join_of(address)
+
+    def has_equal_arms(self, address: int) -> bool:
+        return self._program.has_equal_arms(address)

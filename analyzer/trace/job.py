@@ -1,0 +1,97 @@
+"""What to run, as plain data: the one description that every engine gets.
+
+Addresses count bytes. One run is given by its input bytes, which `Job.inputs` describes.
+"""
+
+from dataclasses import asdict, dataclass
+from enum import IntEnum
+from typing import Any
+
+from ..image.model import Mcu
+from .inputs import InputSpace
+
+RAMPZ, EIND, SPL, SPH, SREG = range(0x5B, 0x60)
+
+Extent = tuple[int, int]  # start and length
+
+
+class Marking(IntEnum):
+    """The first three fill memory from the input stream of that number."""
+
+    SECRET = 0
+    PUBLIC = 1
+    RANDOM = 2
+    DECLASSIFY = 3
+    BEGIN = 4
+    END = 5
+
+
+@dataclass(frozen=True)
+class JobMark:
+    """Acts at a `nop`, which is not counted, or just before a `ret`.
+
+    Once its stream is spent, SECRET or PUBLIC leaves memory as it is, and RANDOM goes on with
+    fixed pseudorandom bytes. What PUBLIC and DECLASSIFY cover is disclosed: only runs that
+    disclose the same bytes are compared. BEGIN and END act in the last phase alone.
+    """
+
+    kind: Marking
+    at: int
+    pointer_register: int = 0
+    length_register: int = 0
+    address: int = 0
+    length: int = 0  # if not 0, `address` and `length` replace the registers
+    short_length: bool = False  # the length is one register
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One call. Registers and SREG are reset, then come the constants, then the copies."""
+
+    entry: int
+    sp: int
+    constants: tuple[tuple[int, int], ...]  # data address, byte
+    copies: tuple[tuple[int, int, int], ...]  # data address, offset in the inputs, length
+
+
+@dataclass(frozen=True)
+class Job:
+    mcu: Mcu
+    flash: bytes  # what follows is erased
+    marks: tuple[JobMark, ...]  # sorted by `at`
+    exit: int  # every phase returns here
+    memory: bytes  # all of data space at the start
+    defined: tuple[Extent, ...]  # the rest of `memory` is a placeholder for secret bytes
+    guards: tuple[Extent, ...]  # the gaps around buffers, which no run may touch
+    stack_floor: int  # the lowest address that the stack may take
+    phases: tuple[Phase, ...]  # constructors, the set-up, and last the checked call
+    starts_timed: bool  # or else the checked call is timed from BEGIN
+    inputs: InputSpace
+    streams: tuple[Extent, Extent, Extent]  # in the inputs
+    buffers: tuple[tuple[str, int, int], ...] = ()  # name, address, size
+    functions: tuple[tuple[int, str], ...] = ()  # entry and name, sorted
+
+    def native(self) -> dict[str, Any]:
+        """The form that the native modules read."""
+        return {
+            "family": self.mcu.family,
+            "simavr_name": self.mcu.simavr_name,
+            "features": sorted(self.mcu.features),
+            "pc_bytes": self.mcu.pc_bytes,
+            "flash_size": self.mcu.flash_size,
+            "ram_start": self.mcu.ram_start,
+            "ram_end": self.mcu.ram_end,
+            "storage_registers": self.mcu.storage_registers,
+            "flash": self.flash,
+            "marks": [{**asdict(mark), "kind": int(mark.kind)} for mark in self.marks],
+            "exit": self.exit,
+            "memory": self.memory,
+            "defined": self.defined,
+            "guards": self.guards,
+            "stack_floor": self.stack_floor,
+            "phases": [vars(phase) for phase in self.phases],
+            "starts_timed": self.starts_timed,
+            "input_size": self.inputs.size,
+            "streams": self.streams,
+        }

@@ -1,0 +1,161 @@
+// The Python face of the native core. Addresses count bytes here and words inside.
+#include <pybind11/functional.h>
+
+#include "job_binding.hpp"
+#include "lanes.hpp"
+#include "prover.hpp"
+
+namespace avrleak {
+namespace {
+
+using namespace pybind11::literals;
+
+py::object to_python(const std::optional<Stop> &stop) {
+    if (!stop) return py::none();
+    return py::make_tuple(int(stop->fault), stop->pc * 2, stop->detail);
+}
+
+py::list to_python(const Listing &listing) {
+    py::list lines;
+    for (const Term &term : listing) {
+        lines.append(py::make_tuple(kTermNames[size_t(term.op)],
+                                    py::tuple(py::cast(term.arguments)), term.number));
+    }
+    return lines;
+}
+
+template <class Pcs>
+py::list byte_addresses(const Pcs &pcs) {
+    py::list addresses;
+    for (const uint32_t pc : pcs) addresses.append(pc * 2);
+    return addresses;
+}
+
+const Instruction &instruction_at(const Program &program, uint32_t address) {
+    require(address / 2 < program.code.size(), "the address is outside flash");
+    return *program.at(address / 2);
+}
+
+py::tuple lifted(const Program &program, uint32_t address) {
+    const Instruction &in = instruction_at(program, address);
+    const bool traps = in.op == Op::Trap;
+    return py::make_tuple(to_python(traps ? Listing{} : lift(program, in.pc)), in.cycles,
+                          in.taken_cycles, in.next() * 2, traps ? py::cast(in.k) : py::none());
+}
+
+py::dict traced(const Program &program, std::string_view inputs, std::string_view secret,
+                std::vector<uint32_t> functions, uint64_t max_cycles) {
+    for (uint32_t &function : functions) function /= 2;
+    const Trace run = trace(program, input_bytes(program.job, inputs),
+                            input_bytes(program.job, secret), functions, max_cycles);
+    py::list nodes, sites;
+    py::dict outcomes;
+    for (const CallNode &node : run.nodes) {
+        nodes.append(py::make_tuple(node.parent, node.call_pc * 2, node.function * 2, node.calls,
+                                    node.own_cycles, node.sees_secret));
+    }
+    for (const SecretSite &site : run.sites) {
+        sites.append(py::make_tuple(site.pc * 2, site.node, site.outcomes));
+    }
+    for (const auto &[pc, seen] : run.outcomes) outcomes[py::int_(pc * 2)] = seen;
+    return py::dict("cycles"_a = run.timing.cycles, "disclosed"_a = run.timing.disclosed,
+                    "path"_a = run.timing.path, "stop"_a = to_python(run.stop),
+                    "stopped_in"_a = run.stopped_in, "stopped_in_setup"_a = run.stopped_in_setup,
+                    "all_cycles"_a = run.all_cycles, "saw_begin"_a = run.saw_begin,
+                    "lowest_sp"_a = run.lowest_sp, "consumed"_a = run.consumed,
+                    "memory"_a = py::bytes(run.memory), "nodes"_a = nodes, "sites"_a = sites,
+                    "outcomes"_a = outcomes, "pristine_reads"_a = run.pristine_reads,
+                    "marks_reached"_a = run.marks_reached);
+}
+
+// Three 64-bit words for each run, up to the first that stops; and how many ran in lockstep.
+py::tuple measured(const Program &program, std::string_view inputs, size_t runs,
+                   uint64_t max_cycles, const std::string &engine) {
+    const uint8_t *const bytes = input_bytes(program.job, inputs, runs);
+    std::unique_ptr<Lockstep> lockstep;
+    if (engine == "fastest") lockstep = avx2_lockstep(program, max_cycles);
+    if (engine != "scalar" && !lockstep) lockstep = portable_lockstep(program, max_cycles);
+    std::vector<Timing> timings(runs);
+    size_t done = 0, in_lockstep = 0;
+    while (done < runs) {
+        const size_t count = lockstep ? std::min(kLanes, runs - done) : runs;
+        const uint8_t *const batch = bytes + done * program.job.input_size;
+        size_t ended = count;
+        if (lockstep && lockstep->time(batch, count, &timings[done])) {
+            in_lockstep += count;
+        } else {
+            ended = time_each(program, batch, count, max_cycles, &timings[done]);
+        }
+        done += ended;
+        if (ended < count) break;
+    }
+    const auto *const raw = reinterpret_cast<const char *>(timings.data());
+    return py::make_tuple(py::bytes(raw, done * sizeof(Timing)), in_lockstep);
+}
+
+using PythonOracle = std::function<std::optional<std::tuple<uint16_t, uint16_t, bool>>(py::list)>;
+
+py::dict proved(const Program &program, std::string_view values, std::string_view unknown,
+                std::string_view secret, const std::vector<std::array<uint32_t, 4>> &ranges,
+                uint64_t max_cycles, uint64_t max_forks, uint32_t unroll, const PythonOracle &ask) {
+    const Job &job = program.job;
+    Knowledge knowledge;
+    for (uint32_t i = 0; i < job.input_size; ++i) {
+        knowledge.inputs.push_back(Bits::make(input_bytes(job, values)[i],
+                                              input_bytes(job, unknown)[i],
+                                              input_bytes(job, secret)[i]));
+    }
+    for (const auto &[offset, size, start, width] : ranges) {
+        knowledge.ranges.push_back({offset, size, start, width});
+    }
+    const auto oracle = [&](const Listing &listing) -> std::optional<Answer> {
+        const auto answer = ask(to_python(listing));
+        if (!answer) return std::nullopt;
+        return Answer{std::get<0>(*answer), std::get<1>(*answer), std::get<2>(*answer)};
+    };
+    const Proof proof =
+        prove(program, knowledge, {max_cycles, max_forks, unroll}, ask ? Oracle(oracle) : Oracle());
+    std::string ones, unknown_bits, secret_bits;
+    for (const Bits bits : proof.memory) {
+        ones += char(bits.min());
+        unknown_bits += char(bits.unknown());
+        secret_bits += char(bits.secret());
+    }
+    return py::dict("stop"_a = to_python(proof.stop), "stopped_in_setup"_a = proof.stopped_in_setup,
+                    "balanced"_a = byte_addresses(proof.balanced),
+                    "unbounded_loads"_a = byte_addresses(proof.unbounded_loads),
+                    "cycles"_a = proof.cycles, "public_forks"_a = proof.public_forks,
+                    "widened"_a = proof.widened, "values"_a = py::bytes(ones),
+                    "unknown"_a = py::bytes(unknown_bits), "secret"_a = py::bytes(secret_bits));
+}
+
+}  // namespace
+}  // namespace avrleak
+
+PYBIND11_MODULE(_core, module) {
+    using namespace avrleak;
+    py::class_<Program>(module, "Program")
+        .def(py::init([](const py::dict &job) { return std::make_unique<Program>(job_from(job)); }))
+        .def("lift", lifted)
+        .def("trace", traced)
+        .def("measure", measured)
+        .def("prove", proved)
+        .def("access_map",
+             [](const Program &program) {
+                 return py::bytes(reinterpret_cast<const char *>(program.access.data()),
+                                  kAddressSpace);
+             })
+        .def("half_writes_sp",
+             [](const Program &program, uint32_t address) {
+                 const Instruction &in = instruction_at(program, address);
+                 return in.op == Op::Out && in.r == kOtherHalfFollows;
+             })
+        .def("join_of",
+             [](const Program &program, uint32_t address) -> std::optional<uint32_t> {
+                 const uint32_t join = program.join_of(instruction_at(program, address).pc);
+                 return join == Join::kOnReturn ? std::nullopt : std::optional(join * 2);
+             })
+        .def("has_equal_arms", [](const Program &program, uint32_t address) {
+            return program.has_equal_arms(instruction_at(program, address).pc);
+        });
+}

@@ -1,0 +1,313 @@
+// Follows both arms of each undecided branch to where they meet, and merges them there.
+#include <algorithm>
+#include <utility>
+
+#include "prover_machine.hpp"
+
+namespace avrleak {
+namespace {
+
+constexpr int kDeepestNesting = 200;
+constexpr uint32_t kLongestDelay = 30'000, kMostDelayedRegions = 48;
+constexpr uint64_t kLongRound = 100'000, kLongLoop = 20'000'000;
+
+template <class Value>
+class Prover {
+    using Path = std::unique_ptr<State<Value>>;
+    static constexpr size_t kCondition = State<Value>::kCondition, kDelay = State<Value>::kDelay;
+
+  public:
+    Prover(const Program &program, const Knowledge &knowledge, ProverBudget budget)
+        : context_{program, budget, {}, {}, {}}, program_(program), knowledge_(knowledge) {}
+
+    Proof prove() {
+        try {
+            Path state = initial_state();
+            for (const Phase &phase : program_.job.phases) {
+                enter(*state, phase);
+                Region whole_call;
+                advance(state, whole_call);
+                program_.check_exit(phase, state->sp);
+            }
+            if (state->delay_bound != 0) throw Stop{Fault::UnequalArms, state->delay_pc};
+            conclude(*state);
+        } catch (const Stop &stop) {
+            context_.proof.stop = stop;
+            context_.proof.stopped_in_setup = !context_.in_checked_call;
+        }
+        return std::move(context_.proof);
+    }
+
+  private:
+    struct Visits {
+        Path last;
+        uint32_t count = 0;
+        uint64_t first_spent = 0;
+    };
+
+    // The paths between one branch and its join. Later branches with the same join, such as
+    // a loop's, belong to it too; any other opens a region of its own.
+    struct Region {
+        Join join;
+        bool guarded = false;
+        uint32_t branch = 0;
+        int nesting = 0;
+        Merging merging = Merging::Select;
+        std::vector<Path> parked;
+        std::map<std::pair<uint32_t, uint16_t>, Visits> visits;
+        Path arrived;
+    };
+
+    Path initial_state() {
+        const Job &job = program_.job;
+        Path state = std::make_unique<State<Value>>(context_);
+        std::generate_n(state->data(), job.ram_end, [] { return opaque<Value>({Bits::kSecret}); });
+        for (const Extent extent : job.defined) {
+            for (uint32_t at = extent.start; at < extent.start + extent.length; ++at) {
+                state->data()[at] = Value::constant(job.memory[at]);
+            }
+        }
+        return state;
+    }
+
+    // The bytes of one copy. Each use of an input gets its own terms and tags, which is sound.
+    std::vector<Value> input_values(Extent source) {
+        std::vector<Value> values;
+        for (uint32_t i = 0; i < source.length; ++i) {
+            values.push_back(opaque<Value>(knowledge_.inputs[source.start + i]));
+        }
+        for (const InputRange &range : knowledge_.ranges) {
+            const uint32_t i = range.offset - source.start;
+            if (i >= source.length || i + range.size > source.length) continue;
+            const uint32_t bounds = range.start | range.width << 16;
+            const Value low = values[i], high = range.size == 2 ? values[i + 1] : Value{};
+            if (range.size == 2) {
+                const Word<Bits> word = context_.intervals.within(
+                    {bits_of(low), bits_of(high)}, WordSpan::from(range.start, range.width));
+                values[i] = noted(TermOp::WithinLow, word.low, low, high, {}, bounds);
+                values[i + 1] = noted(TermOp::WithinHigh, word.high, low, high, {}, bounds);
+            } else {
+                const ByteSpan span = ByteSpan::from(range.start, range.width);
+                // The term is a word's, whose upper byte nothing reads.
+                const Value upper =
+                    opaque<Value>(bits_of(low).secret() != 0 ? Bits{Bits::kSecret} : Bits{0xff00});
+                const Bits byte = context_.intervals.within(bits_of(low), span);
+                values[i] = noted(TermOp::WithinLow, byte, low, upper, {}, bounds);
+            }
+        }
+        return values;
+    }
+
+    void enter(State<Value> &state, const Phase &phase) {
+        context_.in_checked_call = &phase == &program_.job.phases.back();
+        state.pc = phase.entry;
+        state.sp = phase.sp;
+        state.depth = 0;
+        ProverMachine<Value, false> machine(context_, state, {});
+        const auto place = [&](uint32_t address, Value value) {
+            if (address == kSreg) return write_sreg(machine, value);
+            state.data()[address] = value;
+        };
+        for (unsigned n = 0; n < 32; ++n) place(n, opaque<Value>({Bits::kSecret}));
+        place(kSreg, opaque<Value>(Bits::make(0, 0x7f, 0x7f)));
+        for (const auto &[address, value] : phase.constants) place(address, Value::constant(value));
+        for (const Copy &copy : phase.copies) {
+            uint32_t address = copy.address;
+            for (const Value &value : input_values(copy.source)) place(address++, value);
+        }
+        if (context_.in_checked_call && program_.job.starts_timed) state.watch.start(state.cycles);
+    }
+
+    void conclude(State<Value> &state) {
+        state.watch.stop(state.cycles);
+        context_.proof.cycles = state.watch.counted;
+        ProverMachine<Value, false> machine(context_, state, {});
+        state.data()[kSreg] = read_sreg(machine);
+        for (uint32_t at = 0; at < program_.job.ram_end; ++at) {
+            context_.proof.memory.push_back(bits_of(state.data()[at]));
+        }
+    }
+
+    // Runs to the region's join (true), or to a branch that belongs to the region (false).
+    bool advance(Path &state, const Region &region) {
+        while (!(region.guarded
+                     ? ProverMachine<Value, true>(context_, *state, region.join).run()
+                     : ProverMachine<Value, false>(context_, *state, region.join).run())) {
+            if (settle_branch(*state, region.guarded)) continue;
+            Region inner;
+            inner.join = {program_.join_of(state->pc), state->depth};
+            inner.guarded = region.guarded || bits_of(state->cells[kCondition]).secret() != 0;
+            inner.branch = state->pc;
+            inner.nesting = region.nesting + 1;
+            if (inner.join == region.join && inner.guarded == region.guarded) return false;
+            if (inner.nesting > kDeepestNesting) throw Stop{Fault::PathBudget, state->pc};
+            state = explore(std::move(state), inner);
+            if (!region.guarded) settle_delay(*state, inner.branch);
+        }
+        return true;
+    }
+
+    Path explore(Path first, Region &region) {
+        const Value entry_path = first->path;
+        if (first->watch.running && region.guarded) context_.proof.balanced.insert(region.branch);
+        if (!region.guarded) context_.proof.public_forks = true;
+        region.parked.push_back(std::move(first));
+        while (!region.parked.empty()) {
+            // The path that lags goes first, so that it can catch up and merge.
+            const auto oldest = std::ranges::min_element(
+                region.parked, {}, [](const Path &path) { return path->cycles; });
+            Path passing = std::move(*oldest);
+            region.parked.erase(oldest);
+            if (closes_loop(*passing, region)) continue;
+            if (context_.budget.forks-- == 0) throw Stop{Fault::PathBudget, passing->pc};
+            Path taking = std::make_unique<State<Value>>(*passing);
+            follow(*passing, false);
+            follow(*taking, true);
+            settle_at_next_stop(std::move(passing), region);
+            settle_at_next_stop(std::move(taking), region);
+        }
+        if (!region.arrived) throw Stop{Fault::EndlessLoop, region.branch};
+        region.arrived->path = entry_path;
+        return std::move(region.arrived);
+    }
+
+    void follow(State<Value> &state, bool taken) const {
+        const Instruction &in = *program_.at(state.pc);
+        Value &condition = state.cells[kCondition];
+        state.path = state.path & (taken ? condition : ~condition);
+        condition = {};
+        state.pc = taken ? in.target : in.next();
+        state.cycles += taken ? in.taken_cycles : 0;
+    }
+
+    void settle_at_next_stop(Path state, Region &region) {
+        Path *place = &region.arrived;
+        if (advance(state, region)) {
+            state->cells[kC] = with_bits(state->cells[kC], bits_of(state->cells[kC]).tagged(0));
+        } else {
+            const auto same = std::ranges::find_if(region.parked, [&](const Path &other) {
+                return other->pc == state->pc && other->sp == state->sp;
+            });
+            place = same != region.parked.end() ? &*same : &region.parked.emplace_back();
+        }
+        if (*place) {
+            merge(**place, *state, region, region.merging);
+        } else {
+            *place = std::move(state);
+        }
+    }
+
+    void merge(State<Value> &into, State<Value> &other, const Region &region, Merging merging) {
+        if (into.pc != other.pc || into.sp != other.sp || into.depth != other.depth ||
+            into.watch.running != other.watch.running) {
+            throw Stop{Fault::UnmergedPaths, region.branch};
+        }
+        if (region.guarded && into.watch.running && into.cycles != other.cycles) {
+            delay(other, int64_t(other.cycles - into.cycles), region.branch);
+        } else {
+            into.cycles = std::max(into.cycles, other.cycles);
+        }
+        if (into.delay_bound == 0) into.delay_pc = other.delay_pc;
+        into.delay_bound = std::max(into.delay_bound, other.delay_bound);
+        into.merge(other, region.guarded, merging);
+    }
+
+    // Moves `difference` cycles into the state's delay, which only the solver can cancel.
+    void delay(State<Value> &state, int64_t difference, uint32_t branch) {
+        if (state.delay_bound == 0) state.delay_pc = branch;
+        if (!kRecords<Value> || state.delay_bound + std::abs(difference) > kLongestDelay) {
+            throw Stop{Fault::UnequalArms, state.delay_pc};
+        }
+        state.delay_bound += uint32_t(std::abs(difference));
+        ProverMachine<Value, true> machine(context_, state, {});
+        const auto part = [&](int shift) { return Value::constant(uint8_t(difference >> shift)); };
+        const Sum<Value> low = machine.add(state.cells[kDelay], part(0), {});
+        state.cells[kDelay + 1] = machine.add(state.cells[kDelay + 1], part(8), low.carry).value;
+        state.cells[kDelay] = low.value;
+    }
+
+    // True if an earlier state at this branch covers this one, which then needs no following.
+    bool closes_loop(State<Value> &state, Region &region) {
+        Visits &visits = region.visits[{state.pc, state.sp}];
+        const uint64_t spent = context_.cycles_spent;
+        const uint64_t since_last_fork = spent - std::exchange(spent_at_last_fork_, spent);
+        if (++visits.count == 1) visits.first_spent = spent;
+        // A timed loop that a secret ends is followed round by round: each takes longer.
+        if (region.guarded && state.watch.running) return false;
+        if (visits.count == 1 && (kRecords<Value> || since_last_fork < kLongRound)) return false;
+        if (visits.last && visits.last->covers(state, region.guarded)) {
+            if (state.delay_bound > visits.last->delay_bound) {
+                throw Stop{Fault::UnequalArms, state.delay_pc};
+            }
+            return true;
+        }
+        const bool is_long = visits.count > 2 && spent - visits.first_spent > kLongLoop;
+        if (visits.last && (visits.count > context_.budget.unroll || is_long)) {
+            merge(state, *visits.last, region, Merging::Widen);
+            context_.proof.widened = true;
+        }
+        if constexpr (kRecords<Value>) {
+            // Covering compares no terms, so what follows from this state must not rest on any.
+            state.forget_terms();
+            region.merging = Merging::Forget;
+        }
+        visits.last = std::make_unique<State<Value>>(state);
+        return false;
+    }
+
+    // Asks the solver about a branch. True if it goes one way only, which the state then takes.
+    bool settle_branch([[maybe_unused]] State<Value> &state, [[maybe_unused]] bool guarded) {
+        if constexpr (kRecords<Value>) {
+            Traced &condition = state.cells[kCondition];
+            const bool wants_public = !guarded && condition.bits.secret() != 0;
+            const auto answer = Recorder::current().ask(
+                Question::Condition, state.pc, {condition & Traced::constant(1), {}}, state.path,
+                [&](const Answer &a) { return a.min == a.max || (wants_public && a.is_public); });
+            if (answer && answer->min == answer->max) {
+                const Traced path = state.path;
+                follow(state, answer->min != 0);
+                state.path = path;
+                return true;
+            }
+            if (answer) condition.bits = condition.bits.declassified();
+        }
+        return false;
+    }
+
+    // Asks the solver whether the delays so far have cancelled.
+    void settle_delay([[maybe_unused]] State<Value> &state, [[maybe_unused]] uint32_t branch) {
+        if constexpr (kRecords<Value>) {
+            if (state.delay_bound == 0) return;
+            const auto answer = Recorder::current().ask(
+                Question::Delay, branch, {state.cells[kDelay], state.cells[kDelay + 1]}, state.path,
+                [](const Answer &a) { return a.min == a.max || a.is_public; });
+            if (!answer) {
+                if (++state.delayed_regions < kMostDelayedRegions) return;
+                throw Stop{Fault::UnequalArms, state.delay_pc};
+            }
+            if (answer->min == answer->max && state.watch.running) {
+                state.cycles += int16_t(answer->min);
+            } else {
+                context_.proof.public_forks = true;
+            }
+            state.cells[kDelay] = state.cells[kDelay + 1] = {};
+            state.delay_bound = state.delayed_regions = 0;
+        }
+    }
+
+    Context<Value> context_;
+    const Program &program_;
+    const Knowledge &knowledge_;
+    uint64_t spent_at_last_fork_ = 0;
+};
+
+}  // namespace
+
+Proof prove(const Program &program, const Knowledge &knowledge, ProverBudget budget,
+            const Oracle &oracle) {
+    if (!oracle) return Prover<Bits>(program, knowledge, budget).prove();
+    const Recorder recorder(oracle);
+    return Prover<Traced>(program, knowledge, budget).prove();
+}
+
+}  // namespace avrleak
