@@ -34,7 +34,6 @@ def classify_symbols(elf: Elf, raw_symbols: list[RawSymbol], flash: bytes) -> tu
         if 0 < raw.section < len(elf.sections)
         and elf.sections[raw.section].flags & SHF_ALLOC
         and raw.value < DATA_LIMIT
-        and not raw.name.startswith(".")
     ]
     placed.sort(key=lambda raw: (raw.value, raw.size == 0, raw.binding != _GLOBAL, raw.name))
     functions = _functions(elf, placed, flash)

@@ -26,6 +26,7 @@ _SEGMENT = struct.Struct("<8I")
 _SYMBOL = struct.Struct("<IIIBBH")
 _RELOCATION = struct.Struct("<IIi")
 _R_AVR_32 = 1
+_ASSEMBLER_LABELS = (b".", b"L0\1")  # gcc 16 leaves thousands of them among the symbols
 _MAX_NAME_BYTES = 8192
 _MAX_SEGMENTS = 256
 
@@ -129,7 +130,7 @@ class Elf:
             for name, value, size, info, _, section in _SYMBOL.iter_unpack(
                 self.section_bytes(table)
             )
-            if name and info & 15 <= STT_FUNC
+            if name and info & 15 <= STT_FUNC and not strings.startswith(_ASSEMBLER_LABELS, name)
         ]
 
     def _rows(
