@@ -1,0 +1,19 @@
+"""What the solver concludes about one call."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Outcome = Literal["proven", "balanced", "leak", "fault", "unknown"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    outcome: Outcome
+    witness: tuple[bytes, bytes] | None = None  # of a leak: whole inputs, the faster run first
+    faulting: bytes | None = None  # of a fault: whole inputs, on which the native core stops
+    minimum: int | None = None  # exact, over all inputs
+    maximum: int | None = None
+    address: int | None = None  # the guilty instruction, or the one that the solver stopped at
+    reason: str = ""  # of `unknown`: which budget ran out, or what is not modelled
+    unbounded_loads: tuple[int, ...] = ()  # loads that are assumed to stay in memory
+    spent_budget: bool = False
