@@ -20,7 +20,9 @@ class Flash:
         self._symbols = symbols
         self.code = bytearray(image.flash + b"\xff" * (len(image.flash) % 2))
         self.marks = [
-            JobMark(Marking[m.kind.name], m.address, m.pointer_register, m.length_register, why=m.why)
+            JobMark(
+                Marking[m.kind.name], m.address, m.pointer_register, m.length_register, why=m.why
+            )
             for m in image.marks
         ]
         self._spare = self._spare_words()

@@ -127,7 +127,9 @@ class _Layout:
         defined = [(RAMPZ, 1), (EIND, 1)]
         for address, content in self.image.data or ():
             if address + len(content) > len(memory):
-                raise DoesNotFit("RAM", address + len(content) - self.mcu.ram_start, self.mcu.ram_size)
+                raise DoesNotFit(
+                    "RAM", address + len(content) - self.mcu.ram_start, self.mcu.ram_size
+                )
             memory[address : address + len(content)] = content
             defined.append((address, len(content)))
         return bytes(memory), tuple(defined)
@@ -143,16 +145,19 @@ class _Layout:
     def _add_bytes(self, name: str, kind: Kind, content: bytes, residue: bool = False) -> Extent:
         if not content:
             return 0, 0
-        field = Field(0, len(content), kind, bounds=(0, 0x7F) if name.endswith("sreg") and residue else None)
+        field = Field(
+            0, len(content), kind, bounds=(0, 0x7F) if name.endswith("sreg") and residue else None
+        )
         return self._add_input(Variable(name, (field,), residue=residue), content)
 
     def _add_parameter(self, parameter: Parameter, name: str, given: bytes | None) -> Extent:
         fields = [_field(parameter, part) for part in parameter.slices]
         defaults = [
-            part.value if part.value is not None else _lowest(field)
+            part.value or part.example or _lowest(field)
             for part, field in zip(parameter.slices, fields, strict=True)
         ]
-        variable = Variable(name, tuple(fields), scalar=parameter.length is None)
+        is_number = parameter.length is None and not parameter.is_float
+        variable = Variable(name, tuple(fields), scalar=is_number)
         return self._add_input(variable, given if given is not None else b"".join(defaults))
 
     def _stream(self, kind: Marking) -> Extent:
@@ -216,7 +221,9 @@ class _Layout:
         """`filled` is given for the checked call: the buffers that the set-up has filled."""
         sizes = [2 if p.length is not None else p.size for p in parameters]
         registers = argument_registers(sizes)
-        stacked = self.stack_top - sum(s for s, r in zip(sizes, registers, strict=True) if r is None)
+        stacked = self.stack_top - sum(
+            s for s, r in zip(sizes, registers, strict=True) if r is None
+        )
         sp = stacked - self.mcu.pc_bytes - 1
         return_address = (self.flash.exit // 2).to_bytes(self.mcu.pc_bytes, "big")
         constants = [(1, 0), *enumerate(return_address, sp + 1)]
@@ -241,7 +248,9 @@ class _Layout:
             constants += enumerate(pointer.to_bytes(2, "little"), place)
         return Phase(entry, sp, tuple(constants), tuple(copies))
 
-    def _buffer_copies(self, parameter: Parameter, given: bytes | None) -> list[tuple[int, int, int]]:
+    def _buffer_copies(
+        self, parameter: Parameter, given: bytes | None
+    ) -> list[tuple[int, int, int]]:
         if all(part.role is Role.OUT for part in parameter.slices):
             return []
         address = self.buffers[parameter.name][0]
@@ -263,9 +272,14 @@ class _Layout:
             copies.append(residue(f"{prefix}sreg", SREG))
             if index == 0:
                 taken |= {a + i for a, size in (*defined, *self.guards) for i in range(size)}
-                storage = [*self.mcu.storage_registers, *range(self.mcu.ram_start, self.mcu.ram_end)]
+                storage = [
+                    *self.mcu.storage_registers,
+                    *range(self.mcu.ram_start, self.mcu.ram_end),
+                ]
                 free = sorted(set(storage) - taken)
-                copies += [residue(f"ram:{a:#06x}", a, n) for a, n in _extents(free, _RESIDUE_CHUNK)]
+                copies += [
+                    residue(f"ram:{a:#06x}", a, n) for a, n in _extents(free, _RESIDUE_CHUNK)
+                ]
             completed.append(replace(phase, copies=phase.copies + tuple(copies)))
         return completed
 
@@ -275,7 +289,9 @@ def _field(parameter: Parameter, part: Slice) -> Field:
     if part.role is Role.PUBLIC:
         kind = Kind.PUBLIC if part.value is None else Kind.FIXED
     size = parameter.element_size
-    return Field(part.start * size, part.stop - part.start, kind, size, parameter.signed, part.bounds)
+    return Field(
+        part.start * size, part.stop - part.start, kind, size, parameter.signed, part.bounds
+    )
 
 
 def _lowest(field: Field) -> bytes:

@@ -25,7 +25,7 @@ _ANSWER = 1000003 % 4591 * 3 + len("avr")
 
 def smoke_test(compiler: Compiler) -> None:
     """One MCU of each architecture, since each has its own libgcc."""
-    from ..trace.smoke import run_function
+    from ..check.smoke import run_function
 
     with tempfile.TemporaryDirectory(prefix="avrleak-") as name:
         source = Path(name, "smoke.c")

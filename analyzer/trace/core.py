@@ -1,6 +1,7 @@
 """The native core: traces one run, measures many, proves all, and lifts for the solver."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -48,6 +49,11 @@ class Core:
         self.job = job
         self.max_cycles = max_cycles
         self._program = _core.Program(job.native())
+
+    def with_budget(self, max_cycles: int) -> "Core":
+        limited = copy(self)
+        limited.max_cycles = max_cycles
+        return limited
 
     @cached_property
     def _secret_mask(self) -> bytes:

@@ -97,6 +97,11 @@ class InputSpace:
             and (not variable.residue or any(inputs[variable.span]))
         }
 
+    def numbers(self, inputs: bytes) -> dict[str, int]:
+        """The scalars among the named inputs."""
+        scalars = (v for v in self.variables if v.scalar and v.fields[0].kind is not Kind.FIXED)
+        return {variable.name: next(variable.fields[0].elements(inputs)) for variable in scalars}
+
     def with_values(self, values: Mapping[str, bytes]) -> bytes:
         """The example, with these variables replaced."""
         inputs = bytearray(self.example)

@@ -3,6 +3,7 @@
 Addresses count bytes. One run is given by its input bytes, which `Job.inputs` describes.
 """
 
+from bisect import bisect_right
 from dataclasses import asdict, dataclass
 from enum import IntEnum
 from typing import Any
@@ -71,6 +72,17 @@ class Job:
     streams: tuple[Extent, Extent, Extent]  # in the inputs
     buffers: tuple[tuple[str, int, int], ...] = ()  # name, address, size
     functions: tuple[tuple[int, str], ...] = ()  # entry and name, sorted
+
+    def _function(self, address: int) -> tuple[int, str]:
+        index = bisect_right(self.functions, address, key=lambda function: function[0])
+        return self.functions[index - 1] if index else (0, "0x0")
+
+    def function_at(self, address: int) -> str:
+        return self._function(address)[1]
+
+    def place(self, address: int) -> str:
+        entry, name = self._function(address)
+        return f"{address:#x}" if name.startswith("0x") else f"{name}+{address - entry:#x}"
 
     def native(self) -> dict[str, Any]:
         """The form that the native modules read."""

@@ -10,9 +10,11 @@ from importlib.util import module_from_spec, spec_from_loader
 def serve(library: str) -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # simavr prints to standard output
-    spec = spec_from_loader("_simavr", ExtensionFileLoader("_simavr", library))
+    loader = ExtensionFileLoader("_simavr", library)
+    spec = spec_from_loader("_simavr", loader)
     assert spec is not None
     simavr = module_from_spec(spec)
+    loader.exec_module(simavr)
     while True:
         try:
             function, arguments = pickle.load(requests)

@@ -1,0 +1,79 @@
+"""What a verdict rests on, and what hints at a forgotten mark."""
+
+from collections.abc import Iterable, Iterator
+
+from ..image.symbols import SymbolTable
+from ..spec.model import Parameter, Role, Slice
+from ..trace.job import Marking
+from .decision import Decision
+from .subject import Subject
+
+_LONGEST_LIST = 12
+
+
+def listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    more = len(unique) - _LONGEST_LIST
+    return ", ".join(unique[:_LONGEST_LIST]) + (f" and {more} more" if more > 0 else "")
+
+
+def _declared(parameter: Parameter, part: Slice) -> Iterator[str]:
+    name = (
+        parameter.name
+        if len(parameter.slices) == 1
+        else f"{parameter.name}[{part.start}:{part.stop}]"
+    )
+    if parameter.address_of is not None:
+        yield f"{name} is the address of {parameter.address_of}"
+    elif part.role is Role.PUBLIC and part.value is not None:
+        value = f"hex:{part.value[:16].hex()}{'...' if len(part.value) > 16 else ''}"
+        if parameter.length is None and not parameter.is_float:
+            value = str(int.from_bytes(part.value, "little", signed=parameter.signed))
+        yield f"{name} = {value}"
+    elif part.bounds is not None:
+        yield f"{name} is in {part.bounds[0]}..{part.bounds[1]}"
+
+
+def assumptions(subject: Subject, decision: Decision) -> Iterator[str]:
+    call, job, trace = subject.call, subject.core.job, subject.usual.trace
+    for prototype in filter(None, (call.setup, call.prototype)):
+        for parameter in prototype.parameters:
+            for part in parameter.slices:
+                yield from _declared(parameter, part)
+    if call.setup:
+        yield f"{call.setup.function} runs first, and is not timed"
+    if not job.starts_timed:
+        yield "only the code from AVRLEAK_BEGIN to AVRLEAK_END is timed"
+    for mark in job.marks:
+        if mark.kind is Marking.DECLASSIFY:
+            yield f"declassified: {mark.why}"
+        elif mark.kind is Marking.PUBLIC:
+            yield f"marked public in {job.function_at(mark.at)}"
+    if call.random and trace.consumed[Marking.RANDOM]:
+        yield f"{call.random.function} gives secret bytes, and its own time is not counted"
+    symbols = SymbolTable(subject.image)
+    read = sorted(trace.pristine_reads)
+    variables = [symbols.variable_at(address) for address in read]
+    names = [variable.display_name for variable in variables if variable and variable.writable]
+    names += [f"unnamed data at {a:#06x}" for a, v in zip(read, variables, strict=True) if not v][
+        :1
+    ]
+    if names:
+        yield f"read at their start-up values: {listed(names)}"
+    if decision.unbounded_loads:
+        places = listed(job.function_at(address) for address in decision.unbounded_loads)
+        yield f"loads through unknown addresses stay in internal memory, as in every run: {places}"
+    if decision.varies_publicly:
+        yield "the cycles are those of the example's public and declassified values"
+
+
+def warnings(subject: Subject, decision: Decision) -> Iterator[str]:
+    job, trace = subject.core.job, subject.usual.trace
+    if decision.witness is None and not any(node.sees_secret for node in trace.nodes):
+        yield "the call never reads a secret in its example run; is a `secret` mark missing?"
+    if subject.image.data is None:
+        yield "the image's start-up code was not recognised, so all static data counts as secret"
+    reached = {job.marks[index].why for index in trace.marks_reached}
+    for item in subject.call.declassify:
+        if not any(why.endswith(item.why) for why in reached):
+            yield f"{item.function} never returns in the example run; was it inlined?"

@@ -1,0 +1,85 @@
+"""Why a run or a proof stopped, in words."""
+
+from ..trace.inputs import Kind
+from ..trace.job import Job
+from ..trace.records import Fault, Stop, Trace
+
+_OUTSIDE_THE_MODEL = {
+    Fault.UNMODELLED_INSTRUCTION,
+    Fault.PERIPHERAL,
+    Fault.ENDLESS_LOOP,
+    Fault.CYCLE_BUDGET,
+}
+_UNMODELLED = {0x9588: "sleep", 0x9598: "break", 0x95E8: "spm"}
+
+_CAUSES = {
+    Fault.RESERVED_OPCODE: "the reserved opcode {opcode:#06x} is run",
+    Fault.MISSING_INSTRUCTION: "{mcu} lacks the instruction {opcode:#06x}",
+    Fault.UNDEFINED_OPERANDS: "the instruction {opcode:#06x} moves the pointer that it loads or "
+    "stores, which has no defined result,",
+    Fault.OUTSIDE_FLASH: "the code reaches outside flash",
+    Fault.OUTSIDE_MEMORY: "an access at {detail:#06x} is outside memory",
+    Fault.PAST_BUFFER: "an access goes {overrun}",
+    Fault.STACK_OVERFLOW: "the stack runs away into static data",
+    Fault.UNBALANCED_STACK: "the call returns with a changed stack pointer",
+    Fault.UNMODELLED_INSTRUCTION: "`{mnemonic}` is outside the model",
+    Fault.PERIPHERAL: "the peripheral register at {detail:#04x} is outside the model",
+    Fault.ENDLESS_LOOP: "the call never returns: it loops for ever",
+    Fault.CYCLE_BUDGET: "the call has not returned when the budget of {budget:,} cycles "
+    "(--max-cycles) runs out",
+    Fault.UNEQUAL_ARMS: "a branch that may depend on a secret has arms of unequal time",
+    Fault.UNKNOWN_JUMP: "the target of a jump or a return is not known",
+    Fault.UNKNOWN_STORE: "a store is not shown to stay inside one buffer",
+    Fault.UNKNOWN_STACK_POINTER: "the stack pointer gets a value that is not known",
+    Fault.UNKNOWN_MARK: "a mark has an unknown extent, or stands under a secret branch,",
+    Fault.UNMERGED_PATHS: "the arms of a branch do not meet again",
+    Fault.PATH_BUDGET: "the prover's budget of paths runs out",
+}
+
+
+def is_defect(trace: Trace) -> bool:
+    """Whether the run's stop is the code's fault, and not a limit of the model."""
+    return trace.stop is not None and trace.stop.fault not in _OUTSIDE_THE_MODEL
+
+
+def _overrun(job: Job, address: int) -> str:
+    distances = [
+        (address - start - size + 1, f"past the end of {name}, which has {size:,} bytes,")
+        if address >= start
+        else (start - address, f"before the start of {name}")
+        for name, start, size in job.buffers
+    ]
+    return min(distances, default=(0, "past a buffer"))[1]
+
+
+def explain(job: Job, stop: Stop, budget: int, in_setup: bool = False) -> str:
+    opcode = int.from_bytes(job.flash[stop.address : stop.address + 2] or b"\xff\xff", "little")
+    cause = _CAUSES[stop.fault].format(
+        opcode=opcode,
+        mnemonic=_UNMODELLED.get(opcode),
+        mcu=job.mcu.name,
+        detail=stop.detail,
+        overrun=_overrun(job, stop.detail),
+        budget=budget,
+    )
+    if stop.address == job.exit:
+        return cause
+    return f"{cause} at {job.place(stop.address)}" + (", before the call" if in_setup else "")
+
+
+def describe_inputs(job: Job, inputs: bytes) -> str:
+    """Short enough for one line: scalars as numbers, and the first bytes of buffers."""
+    numbers = job.inputs.numbers(inputs)
+    parts = [
+        f"{name} = {numbers[name]}"
+        if name in numbers
+        else f"{name} = hex:{value[:8].hex()}{'...' if len(value) > 8 else ''}"
+        for name, value in job.inputs.named(inputs).items()
+    ]
+    return ", ".join(parts[:8]) + (", ..." if len(parts) > 8 else "")
+
+
+def free_public_inputs(job: Job) -> list[str]:
+    """Their names, scalars first: a length is the likeliest to need a value."""
+    free = [v for v in job.inputs.variables if any(f.kind is Kind.PUBLIC for f in v.fields)]
+    return [variable.name for variable in sorted(free, key=lambda v: not v.scalar)]

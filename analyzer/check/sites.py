@@ -1,0 +1,83 @@
+"""Which instructions make a leak, found by comparing runs that share their public inputs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from ..result import Finding, Frame
+from ..trace import simavr
+from ..trace.core import Core
+from ..trace.records import Trace
+from .subject import Run
+
+_BOTH_WAYS = 3
+_TRACED_CYCLES = 10_000_000  # beyond the witness's own runs
+
+Site = tuple[int, ...]  # the instruction's address, then those of the calls that led to it
+
+
+def call_chain(trace: Trace, node: int) -> tuple[int, ...]:
+    calls = []
+    while node != 0:
+        calls.append(trace.nodes[node].call_address)
+        node = trace.nodes[node].parent
+    return tuple(calls)
+
+
+def _kind(core: Core, address: int) -> Literal["branch", "skip", "jump", "return", "store"]:
+    operations = {line[0] for line in core.lift(address).listing}
+    if "branch" in operations:
+        return "branch" if "flag" in operations else "skip"
+    if "return_to" in operations:
+        return "return"
+    return (
+        "store"
+        if "store" in operations
+        else "jump"
+        if operations & {"jump_to", "call_to"}
+        else "branch"
+    )
+
+
+def finding_at(core: Core, site: Site) -> Finding:
+    frames = tuple(Frame(symbol=core.job.function_at(address), address=address) for address in site)
+    return Finding(
+        symbol=frames[0].symbol, address=site[0], kind=_kind(core, site[0]), call_stack=frames
+    )
+
+
+def guilty_sites(
+    witness: tuple[Run, Run], comparable: Sequence[bytes]
+) -> tuple[list[Finding], list[int]]:
+    """The sites seen to vary with the secret, and the addresses of those that only might."""
+    fast, slow = witness
+    core = fast.core
+    others = [inputs for inputs in comparable if inputs not in (fast.inputs, slow.inputs)]
+    others = others[: _TRACED_CYCLES // (slow.trace.all_cycles + 1)]
+    traces = [fast.trace, slow.trace, *map(core.trace, others)]
+    traces = [t for t in traces if t.stop is None and t.disclosed == fast.trace.disclosed]
+
+    sequences: dict[Site, list[int]] = defaultdict(list)
+    ways: dict[int, int] = defaultdict(int)
+    for trace in traces:
+        for site in trace.sites:
+            sequences[site.address, *call_chain(trace, site.node)].append(site.outcomes)
+        for address, outcomes in trace.outcomes.items():
+            ways[address] |= outcomes
+
+    def varies(site: Site) -> bool:
+        differs = len(set(sequences[site])) > 1
+        if site[0] not in ways:  # a jump or a return
+            return differs
+        return ways[site[0]] == _BOTH_WAYS and (differs or len(sequences[site]) < len(traces))
+
+    unequal = {address for address, *_ in sequences if not core.has_equal_arms(address)}
+    guilty = sorted(site for site in sequences if site[0] in unequal and varies(site))
+    if not guilty and (
+        parting := simavr.parting(core.job, fast.inputs, slow.inputs, core.max_cycles)
+    ):
+        guilty = [(parting.address,)]
+    one_sided = sorted(
+        a for a in unequal - {site[0] for site in guilty} if ways.get(a) != _BOTH_WAYS
+    )
+    return [finding_at(core, site) for site in guilty], one_sided

@@ -1,0 +1,104 @@
+"""Adds the user's source lines, and the disassembly, to a result's findings."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from ..errors import AvrleakError
+from ..files import read_bytes
+from ..image.lines import source_frames
+from ..image.listing import disassemble
+from ..image.model import Image, SourceFrame
+from ..limits import MAX_TEXT_BYTES
+from ..result import Finding, Frame, ListingLine, Result, SourceLine
+
+_SOURCE_CONTEXT, _LISTING_CONTEXT = 4, 8
+_RELAXED = "linker relaxation spoils the line table, so no source line is given; link without it"
+
+
+def with_sources(result: Result, image: Image, roots: Sequence[Path]) -> Result:
+    """Paths are relative to the first of `roots` that holds them."""
+    if not result.findings:
+        return result
+    addresses = {frame.address for finding in result.findings for frame in finding.call_stack}
+    locator = _Locator(image, source_frames(image, addresses), roots)
+    distinct: dict[tuple[int, int], Finding] = {}
+    for finding in result.findings:
+        depth = locator.user_depth(finding)
+        site = finding.address, finding.call_stack[depth].address
+        if site not in distinct:
+            distinct[site] = locator.located(finding, depth)
+    warnings = (*result.warnings, _RELAXED) if image.relaxed else result.warnings
+    return result.model_copy(update={"findings": tuple(distinct.values()), "warnings": warnings})
+
+
+def _lines_of(path: Path) -> list[str]:
+    try:
+        text = read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig", errors="replace")
+    except AvrleakError:
+        return []  # an image may come without its sources
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+
+
+class _Locator:
+    def __init__(
+        self, image: Image, frames: dict[int, tuple[SourceFrame, ...]], roots: Sequence[Path]
+    ) -> None:
+        self._image, self._frames, self._roots = image, frames, roots
+        self._lines = cache(_lines_of)
+        self._disassemble = cache(partial(disassemble, image))
+
+    def user_depth(self, finding: Finding) -> int:
+        """The innermost frame of the user's: one with a line, or else with an unreserved name."""
+        stack = finding.call_stack
+        with_lines = (i for i, frame in enumerate(stack) if self._frames.get(frame.address))
+        unreserved = (i for i, frame in enumerate(stack) if not frame.symbol.startswith("__"))
+        return next(with_lines, next(unreserved, len(stack) - 1))
+
+    def located(self, finding: Finding, depth: int) -> Finding:
+        stack = finding.call_stack
+        user = next(iter(self._frames.get(stack[depth].address, ())), None)
+        listing = self._listing(finding.address)
+        is_library = user is None and stack[depth].symbol.startswith("__")
+        return finding.model_copy(
+            update={
+                "instruction": next((x.text for x in listing if x.address == finding.address), ""),
+                "helper": stack[depth].symbol
+                if is_library
+                else stack[depth - 1].symbol
+                if depth
+                else None,
+                "caller": stack[depth].symbol,
+                "file": user and self._shown(user.file),
+                "line": user and user.line,
+                "call_stack": tuple(map(self._with_line, stack)),
+                "source": self._source(user) if user else (),
+                "disassembly": listing,
+            }
+        )
+
+    def _with_line(self, frame: Frame) -> Frame:
+        source = next(iter(self._frames.get(frame.address, ())), None)
+        if source is None:
+            return frame
+        return frame.model_copy(update={"file": self._shown(source.file), "line": source.line})
+
+    def _shown(self, path: Path) -> str:
+        root = next((root for root in self._roots if path.is_relative_to(root)), None)
+        return (path if root is None else path.relative_to(root)).as_posix()
+
+    def _source(self, frame: SourceFrame) -> tuple[SourceLine, ...]:
+        lines = self._lines(frame.file)
+        first = max(1, frame.line - _SOURCE_CONTEXT)
+        shown = lines[first - 1 : frame.line + _SOURCE_CONTEXT]
+        return tuple(SourceLine(line=number, text=text) for number, text in enumerate(shown, first))
+
+    def _listing(self, address: int) -> tuple[ListingLine, ...]:
+        # Only a function's entry is sure to be the start of an instruction.
+        entries = [symbol.address for symbol in self._image.symbols if symbol.is_function]
+        start = max((entry for entry in entries if entry <= address), default=address)
+        stop = min((entry for entry in entries if entry > address), default=address + 64)
+        lines = self._disassemble(start, min(stop, len(self._image.flash)))
+        at = next((i for i, line in enumerate(lines) if line[0] >= address), len(lines))
+        shown = lines[max(0, at - _LISTING_CONTEXT) : at + _LISTING_CONTEXT + 1]
+        return tuple(ListingLine(address=where, text=text) for where, text in shown)

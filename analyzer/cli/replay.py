@@ -1,0 +1,19 @@
+"""`avrleak replay`: a report's witness, run again in simavr."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def replay(
+    report: Annotated[Path, typer.Argument(help="A JSON report.")],
+    name: Annotated[str, typer.Argument(help="The call's name in it.")],
+    cc: Annotated[str | None, typer.Option(help="Only this compiler's cell.")] = None,
+    mcu: Annotated[str | None, typer.Option(help="Only this MCU's cell.")] = None,
+    opt: Annotated[str | None, typer.Option(help="Only this level's cell.")] = None,
+) -> None:
+    """Run a witness again in simavr, and show where the two runs part."""
+    from .witness import show_witnesses
+
+    show_witnesses(report, name, cc, mcu, opt)

@@ -1,0 +1,78 @@
+"""`avrleak trace`: the call tree of one run."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..check.faults import explain
+from ..check.layout import DoesNotFit
+from ..check.options import Options
+from ..check.profile import function_profiles, inclusive_cycles
+from ..check.subject import Run, Stopped, Subject, confirm
+from ..errors import AvrleakError
+from ..image.model import Image
+from ..spec.model import Call
+
+_DEEPEST = 40
+
+
+def _table(title: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column(title, overflow="fold")
+    for heading in ("calls", "cycles", "own"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("")
+    return table
+
+
+def _add_row(table: Table, name: str, figures: tuple[int, int, int], sees_secret: bool) -> None:
+    remark = Text("sees a secret", "yellow") if sees_secret else ""
+    table.add_row(Text(name), *(f"{figure:,}" for figure in figures), remark)
+
+
+def _call_tree(run: Run) -> Table:
+    nodes, totals = run.trace.nodes, inclusive_cycles(run.trace)
+    children: dict[int, list[int]] = {}
+    for index, node in enumerate(nodes[1:], 1):
+        if totals[index]:
+            children.setdefault(node.parent, []).append(index)
+    table = _table("call tree")
+
+    def add(group: list[int], depth: int) -> None:
+        """One row for all calls of one function from one caller."""
+        figures = (
+            sum(nodes[i].calls for i in group),
+            sum(totals[i] for i in group),
+            sum(nodes[i].own_cycles for i in group),
+        )
+        name = "  " * depth + run.core.job.function_at(nodes[group[0]].function)
+        _add_row(table, name, figures, any(nodes[i].sees_secret for i in group))
+        callees: dict[int, list[int]] = {}
+        for child in sorted(child for index in group for child in children.get(index, ())):
+            callees.setdefault(nodes[child].function, []).append(child)
+        for callee in callees.values() if depth < _DEEPEST else ():
+            add(callee, depth + 1)
+
+    add([0], 0)
+    return table
+
+
+def show_trace(image: Image, call: Call, options: Options, console: Console) -> None:
+    try:
+        run = Subject(image, call, options).usual
+    except DoesNotFit as error:
+        raise AvrleakError(f"{call.name} does not fit {image.mcu.name}: {error}") from None
+    except Stopped as stopped:
+        job, trace = stopped.run.core.job, stopped.run.trace
+        assert trace.stop is not None
+        cause = explain(job, trace.stop, options.max_cycles, trace.stopped_in_setup)
+        raise AvrleakError(f"{call.name}: {cause}") from None
+    confirm(run)
+    console.print(f"{run.trace.cycles:,} cycles (simavr agrees)\n", highlight=False)
+    console.print(_call_tree(run))
+    functions = _table("function")
+    for profile in function_profiles(run):
+        figures = profile.calls, profile.cycles, profile.own_cycles
+        _add_row(functions, profile.symbol, figures, profile.sees_secret)
+    console.print()
+    console.print(functions)

@@ -1,0 +1,91 @@
+"""Replays the witnesses of a stored report."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from ..check.faults import describe_inputs, explain
+from ..check.options import Options
+from ..check.replay import listing, stored_job
+from ..errors import AvrleakError, did_you_mean
+from ..report.json_format import read_report
+from ..result import Report, Result
+from ..trace import simavr
+from ..trace.core import Core
+from ..trace.job import Job
+
+_CONTEXT = 4
+
+
+def show_witnesses(path: Path, name: str, cc: str | None, mcu: str | None, opt: str | None) -> None:
+    report = read_report(path)
+    named = [result for result in report.results if result.name == name]
+    if not named:
+        names = (result.name for result in report.results)
+        raise AvrleakError(f"{path}: no call is named {name}.{did_you_mean(name, names)}")
+    wanted = [choice and choice.lower().removeprefix("-") for choice in (cc, mcu, opt)]
+    leaks = [
+        result
+        for result in named
+        if len(result.witness) == 2
+        and all(
+            w in (None, axis.lower().removeprefix("-"))
+            for w, axis in zip(wanted, result.key[1:], strict=True)
+        )
+    ]
+    if not leaks:
+        raise AvrleakError(f"{path}: no chosen cell of {name} is a leak, so there is no witness")
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for result in leaks:
+        try:
+            lines = _replayed(report, result)
+        except (AvrleakError, ValueError, TypeError, IndexError) as error:
+            raise AvrleakError(f"{path}: cannot replay {name}: {error}") from None
+        console.print(
+            "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+        )
+
+
+def _replayed(report: Report, result: Result) -> list[str]:
+    job = stored_job(report, result)
+    budget = Options().max_cycles + max(run.cycles for run in result.witness)
+    first, second = (
+        job.inputs.with_values({name: bytes.fromhex(text) for name, text in run.inputs.items()})
+        for run in result.witness
+    )
+    if not job.inputs.comparable(first, second):
+        raise AvrleakError("the two runs differ in more than their secrets")
+    core = Core(job, budget)
+    for inputs in (first, second):
+        if stop := core.trace(inputs).stop:
+            raise AvrleakError(explain(job, stop, budget))
+    runs = simavr.run(job, [first, second], budget)
+    lines = [f"{result.name}  {result.compiler} {result.opt} {result.mcu}"]
+    for inputs, run, stored in zip((first, second), runs, result.witness, strict=True):
+        if run.cycles != stored.cycles:
+            raise AvrleakError(f"simavr counts {run.cycles:,} cycles, the report {stored.cycles:,}")
+        lines.append(
+            f"  {describe_inputs(job, inputs) or 'all zero'}: {run.cycles:,} cycles in simavr"
+        )
+    if parting := simavr.parting(job, first, second, budget):
+        lines += _parting(job, result, parting)
+    return lines
+
+
+def _parting(job: Job, result: Result, parting: simavr.Parting) -> list[str]:
+    lines = [f"  The runs part after {parting.cycles:,} cycles, at {job.place(parting.address)}:"]
+    for finding in result.findings:
+        if finding.address == parting.address and finding.file:
+            lines.append(f"    reached from {finding.file}:{finding.line}")
+    entry = max(
+        (a for a, name in job.functions if a <= parting.address and name != "0x0"),
+        default=parting.address,
+    )
+    code = listing(job, entry, parting.address + 4 * _CONTEXT)
+    at = sum(line.address < parting.address for line in code)
+    for line in code[max(0, at - _CONTEXT) : at + _CONTEXT + 1]:
+        lines.append(
+            f"  {'>' if line.address == parting.address else ' '} {line.address:6x}  {line.text}"
+        )
+    first, second = job.place(parting.first_goes_to), job.place(parting.second_goes_to)
+    return [*lines, f"  The first goes on at {first}, the second at {second}."]
