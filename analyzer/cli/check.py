@@ -52,6 +52,9 @@ def check(
     enumerate_secrets: Annotated[
         bool, option("--enumerate/--no-enumerate", help="Run every secret where there are few.")
     ] = _USUAL.enumerate,
+    extremes: Annotated[
+        bool, option("--extremes", help="Ask the solver for a leak's least and most cycles.")
+    ] = _USUAL.extremes,
     jobs: Annotated[
         int | None, option("--jobs", "-j", value="N", help="Workers; one for each core if not set.")
     ] = None,
@@ -83,6 +86,7 @@ def check(
         solver_steps=solver_steps,
         solver_memory_mb=solver_memory,
         enumerate=enumerate_secrets,
+        extremes=extremes,
     )
     execution = Execution(jobs, not no_cache, scheduler)
     require_limits(options, execution)

@@ -21,7 +21,7 @@ uint8_t flip(uint8_t x) { return x ^ 0x5a; }
 uint8_t leaky(uint8_t x) { __asm__ volatile("lsr %0\n brcs .+0" : "+r"(x)); return x; }
 uint8_t even(uint32_t x) {
     uint8_t bit = x ^ x >> 8 ^ x >> 16 ^ x >> 24;
-    __asm__ volatile("sbrc %0, 0\n nop" : "+r"(bit));
+    __asm__ volatile("sbrc %0, 0\n rjmp .+0\n sbrs %0, 0\n rjmp .+0" : "+r"(bit));
     return bit;
 }
 """
@@ -108,7 +108,9 @@ def _source_lines(source: Path) -> str:
 
 def _solver(source: Path) -> str:
     result = _decide(source, "uint8_t even(secret uint32_t x)", "balanced")
-    return f"equal arms on a 32-bit secret are shown balanced by the {result.method}"
+    if result.method != "solver":
+        raise AvrleakError(f"not tested: the {result.method} settled the sample")
+    return "two branches whose costs cancel out are shown balanced"
 
 
 def _dask() -> str:

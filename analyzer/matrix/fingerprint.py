@@ -40,7 +40,8 @@ def release() -> str:
     """Equal on machines that run the same sources, wherever the native modules were compiled."""
     tools = tool_versions()
     sources = digest(*_contents(_SOURCES))[:12]
-    return f"avrleak {tools['avrleak']} (sources {sources}) with simavr {tools['simavr']}"
+    simavr = tools["simavr"].partition(" ")[0]  # the rest names this machine's binding
+    return f"avrleak {tools['avrleak']} (sources {sources}) with simavr {simavr}"
 
 
 def installation() -> str:

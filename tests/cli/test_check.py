@@ -1,4 +1,5 @@
 import codecs
+import dataclasses
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 from cli.running import FLIP, MOD3, SOURCE, SUITE, verdicts
 
 from avrleak import __version__
+from avrleak.check.options import Options
 
 
 def test_a_leak_names_its_helper_and_line(project):
@@ -24,6 +26,12 @@ def test_a_report_says_how_to_reproduce_a_cell(project):
     assert build["compiler_version"] and build["image_sha256"] and "-O2" in build["commands"][0]
     assert report["tools"]["avrleak"] == __version__ and report["tools"]["simavr"]
     assert report["scope"]["cc"] == [result["compiler"]]
+
+
+def test_every_option_has_a_flag(project):
+    usage = project.run("check", "--help")
+    for field in dataclasses.fields(Options):
+        assert "--" + field.name.removesuffix("_mb").replace("_", "-") in usage
 
 
 def test_results_do_not_depend_on_jobs_or_the_cache(project):

@@ -64,7 +64,7 @@ def test_the_gate_and_diff_follow_a_change_of_source(project):
     project.check(*one, "--write-baseline", "baseline.json", report="old.json")
     project.write("code.c", "// Lines move.\n" + SOURCE)
     project.check(*one, "--baseline", "baseline.json")
-    project.write("code.c", SOURCE.replace("x ^ 0x5a", "x % 7"))
+    project.write("code.c", SOURCE.replace("x ^ 0x5a", "x << (x & 3)"))
     project.check(*one, "--baseline", "baseline.json", report="new.json", status=1)
     difference = project.run("diff", "old.json", "new.json", status=1)
     assert "flip" in difference and "code.c:5" in difference and "eor" in difference
@@ -116,7 +116,7 @@ def test_clearing_the_cache_keeps_compilers(project):
 
 def test_doctor_passes_here(project):
     output = project.run("doctor")
-    assert "Everything works" in output and "by the solver" in output
+    assert "Everything works" in output and re.search("ok +solver", output)
 
 
 def test_doctor_fails_without_a_compiler(project):
