@@ -12,7 +12,7 @@ _USUAL = Options()
 
 
 def check(
-    inputs: flags.Inputs,
+    inputs: flags.Inputs = None,
     calls: flags.Calls = None,
     setup: flags.Setup = None,
     secret_globals: flags.SecretGlobals = None,
@@ -91,7 +91,7 @@ def check(
     execution = Execution(jobs, not no_cache, scheduler)
     require_limits(options, execution)
     outputs = Outputs(json, out, baseline, write_baseline, strict, expect, verbose)
-    accepted = outputs.prepare(inputs)
+    accepted = outputs.prepare(inputs or ())
     plan = select_cells(
         inputs,
         calls=calls,
@@ -116,7 +116,7 @@ def check(
 
 
 def trace(
-    inputs: flags.Inputs,
+    inputs: flags.Inputs = None,
     calls: flags.Calls = None,
     setup: flags.Setup = None,
     secret_globals: flags.SecretGlobals = None,

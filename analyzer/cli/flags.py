@@ -13,10 +13,11 @@ def option(*names: str, value: str | None = None, help: str) -> Any:
 _Texts = list[str] | None
 
 Inputs = Annotated[
-    list[str],
+    _Texts,
     typer.Argument(
-        metavar="INPUT...",
-        help="A suite file, a built-in suite's name, sources, or a linked ELF or Intel HEX file.",
+        metavar="[INPUT]...",
+        help="A suite file, a built-in suite's name, sources, or a linked ELF or Intel HEX file. "
+        "Without any, --call names a routine of libgcc or avr-libc.",
     ),
 ]
 Calls = Annotated[

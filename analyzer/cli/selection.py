@@ -9,7 +9,7 @@ from ..spec.model import Matrix
 
 
 def select_cells(
-    inputs: list[str],
+    inputs: list[str] | None,
     *,
     calls: list[str] | None,
     setup: str | None,
@@ -25,7 +25,7 @@ def select_cells(
     cflags: list[str] | None,
 ) -> Plan:
     suites = load_inputs(
-        inputs,
+        inputs or (),
         calls=calls or (),
         setup=setup,
         secret_globals=secret_globals or (),

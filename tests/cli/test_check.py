@@ -17,6 +17,12 @@ def test_a_leak_names_its_helper_and_line(project):
     assert "code.c:3" in output and "x % 3" in output and "__udivmodhi4" in output
 
 
+def test_a_library_routine_needs_no_input(project):
+    division = "uint16_t __udivmodhi4(secret uint16_t a, uint16_t b = 3)"
+    (result,) = project.check("--call", division, "--mcu", "attiny45", status=1)["results"]
+    assert (result["cycles"]["min"], result["cycles"]["max"]) == (193, 207)
+
+
 def test_a_report_says_how_to_reproduce_a_cell(project):
     report = project.check("code.c", "--call", FLIP, "-O2", "--cflags", "-fwrapv -Wall", "--seed=5")
     (result,) = report["results"]
@@ -97,6 +103,7 @@ def test_a_linked_image_is_checked_on_its_own_mcu(project):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
+        ([], "give a suite"),
         (["missing.c", "--call", FLIP], "missing.c"),
         (["suite.toml", "--only", "flp"], "Did you mean flip"),
         (["suite.toml", "--cc", ""], "--cc is empty"),
