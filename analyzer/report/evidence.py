@@ -81,7 +81,7 @@ def _input(name: str, run: WitnessRun, other: str) -> str:
     data = run.inputs[name]
     if name in run.values:
         return f"{name} = {run.values[name]}"
-    if len(data) <= 4 * _SHOWN_BYTES:
+    if len(data) <= 2 * _SHOWN_BYTES:
         return f"{name} = hex:{data}"
     digit = next((i for i, (a, b) in enumerate(zip(data, other, strict=False)) if a != b), 0)
     start = digit // 2

@@ -6,6 +6,10 @@ from ..result import Finding
 
 GUIDE = "docs/fixing-leaks.md"
 
+_SHIFT_LOOP = (
+    "A shift by a secret count is a loop. Shift by 1, 2, 4 and 8, and select each by a mask"
+)
+
 # The first match wins: floating point comes first, as __mulsf3 and __divsf3 also match below.
 _BY_HELPER = (
     (
@@ -25,10 +29,7 @@ _BY_HELPER = (
         "This product is a library routine that branches on its operands, and compilers also "
         "make one from a mask. Hide the mask from the optimiser, or add by masks in a fixed loop",
     ),
-    (
-        r"^__(ashl|ashr|lshr|rotl)",
-        "A shift by a secret count is a loop. Shift by 1, 2, 4 and 8, and select each by a mask",
-    ),
+    (r"^__(ashl|ashr|lshr|rotl)", _SHIFT_LOOP),
     (
         r"^__(clz|ctz|ffs|clrsb|popcount|parity)|^ffsl*$",
         "This routine's time depends on the bits that it counts. Count with masks and additions",
@@ -49,7 +50,7 @@ _BY_HELPER = (
 _HELPER = "This library routine is not constant-time. Replace it where it sees a secret"
 _BY_KIND = {
     "branch": "Select by a mask, and run loops a fixed number of times. If the source does so, "
-    "the compiler made this branch: hide the mask from the optimiser",
+    "the compiler made this branch, so hide the mask from the optimiser",
     "skip": "A skip is a branch, and compilers make one from a bit test or a sign extension. "
     "Make the mask by arithmetic, and hide it from the optimiser",
     "jump": "The jump's target depends on the secret. Compute every case, and select by a mask",
@@ -57,9 +58,6 @@ _BY_KIND = {
     "store": "This store's address depends on the secret. Mask the index so that it stays in "
     "one buffer",
 }
-_SHIFT_LOOP = (
-    "A shift by a secret count is a loop. Shift by 1, 2, 4 and 8, and select each by a mask"
-)
 
 
 def hint(finding: Finding) -> str:

@@ -23,7 +23,7 @@ from .hints import hint
 from .history import history_lines
 from .json_format import to_json
 from .overview import headline, notes
-from .problems import problems
+from .problems import Problem, problems
 from .text import count, natural, printable, some
 
 CHUNK_CELLS = 128
@@ -50,7 +50,7 @@ _MEANINGS = {
 def render_html(report: Report, gate: Gate | None = None, *, strict: bool = False) -> str:
     results = sorted(report.results, key=lambda result: result.key)
     shown = [Verdict.LEAK, Verdict.ERROR, Verdict.UNKNOWN] + [Verdict.BALANCED] * strict
-    found = problems(results, *shown)
+    found = sorted(problems(results, *shown), key=_urgency)
     changes = gate.changes if gate else ()
     style = _asset("page.css")
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
@@ -87,6 +87,10 @@ def render_html(report: Report, gate: Gate | None = None, *, strict: bool = Fals
         # Should any text ever slip through as markup, the browser still runs and fetches nothing.
         policy=f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}",
     )
+
+
+def _urgency(problem: Problem) -> tuple[int, int]:
+    return WORST_FIRST.index(problem.verdict), -len(problem.results)
 
 
 def _mood(report: Report, gate: Gate | None, has_problems: bool) -> str:

@@ -1,0 +1,163 @@
+"""The gate as a team meets it: real compilers, the command line, and the CI examples' scripts."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from avrleak.toolchain.registry import installed_compilers
+
+ROOT = Path(__file__).parents[2]
+SOURCE = """\
+#include <stdint.h>
+
+uint16_t pick(uint16_t s, uint16_t c) {
+    return -(s & 1) & c;
+}
+"""
+DIVISION = "uint16_t third(uint16_t x) { return x / 3; }\n"
+SUITE = """\
+version = 1
+sources = ["pick.c"]
+
+[matrix]
+cc = ["gcc-5"]
+mcu = ["attiny45"]
+opt = ["Os"]
+
+[[call]]
+name = "pick"
+prototype = "uint16_t pick(secret uint16_t s, public uint16_t c)"
+"""
+DIVISION_CALL = '[[call]]\nname = "third"\nprototype = "uint16_t third(secret uint16_t x)"\n'
+BASELINE = "avrleak-baseline.json"
+
+
+def require(is_there, what):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
+
+
+def require_compiler(name):
+    require(name in {compiler.id for compiler in installed_compilers()}, name)
+
+
+@pytest.fixture
+def project(tmp_path):
+    require_compiler("gcc-5")
+    (tmp_path / "pick.c").write_text(SOURCE + DIVISION)
+    (tmp_path / "avrleak.toml").write_text(SUITE)
+    return tmp_path
+
+
+def shell(folder, script, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script],
+        cwd=folder,
+        env=os.environ | {"PATH": path} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    return done.returncode, done.stdout
+
+
+def check(folder, options):
+    return shell(folder, f"avrleak check avrleak.toml --jobs 1 {options}")
+
+
+@pytest.mark.parametrize("newer", ["gcc-14", "gcc-16"])
+def test_an_upgrade_that_adds_a_leak_is_blocked(project, newer):
+    require_compiler(newer)
+    status, text = check(project, f"--write-baseline {BASELINE} --json old.json")
+    assert status == 0, text
+    assert check(project, f"--baseline {BASELINE}")[0] == 0
+
+    status, text = check(project, f"--baseline {BASELINE} --cc {newer} --out out")
+    assert status == 1, text
+    assert "pick.c:4   return -(s & 1) & c;" in text
+    assert f"Held to gcc-5: the first bad compiler is {newer}." in text
+    (result,) = json.loads((project / "out/report.json").read_text())["results"]
+    assert (result["history"]["last_clean"], result["history"]["first_bad"]) == ("gcc-5", newer)
+    for name in ("index.html", "junit.xml", "summary.md"):
+        content = (project / "out" / name).read_text()
+        assert "pick.c:4" in content
+        assert f"the first bad compiler is {newer}" in content
+    (entry,) = json.loads((project / "out/report.sarif").read_text())["runs"][0]["results"]
+    location = entry["locations"][0]["physicalLocation"]
+    assert (location["artifactLocation"]["uri"], location["region"]["startLine"]) == ("pick.c", 4)
+
+    status, text = shell(project, "avrleak diff old.json out/report.json")
+    assert status == 1, text
+    assert f"| new: {newer} -Os attiny45" in text
+    assert "(no listing)" not in text
+    assert " | > " in text
+    status, text = shell(project / "out", entry["properties"]["replay"])
+    assert all(str(run["cycles"]) in text for run in result["witness"]), text
+
+
+def test_an_accepted_leak_survives_edits_but_a_second_one_does_not(project):
+    (project / "avrleak.toml").write_text(SUITE + DIVISION_CALL)
+    assert check(project, f"--write-baseline {BASELINE}")[0] == 0
+    (project / "pick.c").write_text("// moved down\n\n" + SOURCE + DIVISION)
+    assert check(project, f"--baseline {BASELINE}")[0] == 0
+
+    (project / "pick.c").write_text(SOURCE + DIVISION.replace("x / 3", "x / 3 + x % 7"))
+    status, text = check(project, f"--baseline {BASELINE}")
+    assert status == 1, text
+    assert "__udivmodhi4 from third (1 -> 2)" in text
+
+    (project / "avrleak.toml").write_text(SUITE)
+    status, text = check(project, f"--baseline {BASELINE}")
+    assert status == 1, text
+    assert "leak -> gone" in text
+
+
+def test_the_actions_check_step(project):
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    script = next(step["run"] for step in steps if step.get("id") == "check")
+    variables = {
+        "CHECK": "pick.c\n",
+        "ARGUMENTS": "--cc=gcc-5\n--mcu=attiny45\n--call\nuint16_t third(secret uint16_t x)\n",
+        "BASELINE": "",
+        "OUT": "my $reports",
+        "GITHUB_OUTPUT": "outputs",
+        "GITHUB_STEP_SUMMARY": "summary",
+    }
+    status, text = shell(project, script, **variables)
+    assert status == 1, text
+    assert (project / "outputs").read_text() == "status=1\nreports=true\n"
+    assert "pick.c:6" in (project / "summary").read_text()
+    assert (project / "my $reports/index.html").exists()
+
+
+def test_the_gitlab_examples_scripts(project):
+    jobs = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())
+    shard, gate = jobs["timing-shard"]["script"][-1], jobs["timing-gate"]["script"][-1]
+    (project / "avrleak.toml").write_text(SUITE + DIVISION_CALL)
+    assert check(project, f"--write-baseline {BASELINE}")[0] == 0
+    for index in "123":
+        assert index == "1" or shell(project, gate)[0] == 2
+        assert shell(project, shard, CI_NODE_INDEX=index, CI_NODE_TOTAL="3")[0] == 0
+    status, text = shell(project, gate)
+    assert status == 0, text
+    assert (project / jobs["timing-gate"]["artifacts"]["reports"]["junit"]).exists()
+
+
+def test_the_workflows_are_clean_under_actionlint(tmp_path):
+    if not shutil.which("actionlint"):
+        pytest.skip("actionlint is not installed")
+    # Laid out as in a repository, so that the action's inputs are checked too.
+    shutil.copytree(ROOT / ".github", tmp_path / ".github")
+    shutil.copy(ROOT / "examples/ci/github.yml", tmp_path / ".github/workflows")
+    for folder in (".git", "tools/avrleak"):
+        (tmp_path / folder).mkdir(parents=True)
+    for folder in (".", "tools/avrleak"):
+        shutil.copy(ROOT / "action.yml", tmp_path / folder)
+    assert shell(tmp_path, "actionlint") == (0, "")
