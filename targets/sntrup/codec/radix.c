@@ -74,10 +74,11 @@ static void unpack(uint16_t digits[P], const uint8_t *end, uint16_t radix) {
     digits[0] = 0;
     end = unmerge(digits, 0, 1, end, pass.last_radix, 1, pass.last_radix > 256 ? 2 : 1);
     for (uint8_t i = PASSES; i--;) {
-        uint16_t usual = passes[i].radix;
-        uint16_t last = passes[i].last_radix;
-        uint16_t pairs = (passes[i].digits - 1) / 2;  // those without the last digit
-        if (passes[i].digits % 2) {
+        pass = passes[i];
+        uint16_t usual = pass.radix;
+        uint16_t last = pass.last_radix;
+        uint16_t pairs = (pass.digits - 1) / 2;  // those without the last digit
+        if (pass.digits % 2) {
             digits[2 * pairs] = digits[pairs];
         } else {
             end = unmerge(digits, pairs, pairs + 1, end, usual, last, merge(usual, last).bytes);

@@ -49,15 +49,17 @@ static void one_round(uint8_t (*v)[8], const uint8_t word[8], uint8_t term[8]) {
     big_sigma1(term, v[E]);
     uint16_t column = 0;
     for (uint8_t i = 0; i < 8; i++, column = carry_of(column)) {
-        column += (uint8_t)(v[G][i] ^ (v[E][i] & (v[F][i] ^ v[G][i])));
-        column += sum[i] + word[i] + term[i] + v[H][i];
+        uint8_t e = v[E][i], f = v[F][i], g = v[G][i], h = v[H][i];
+        column += (uint8_t)(g ^ (e & (f ^ g))) + h;
+        column += sum[i] + word[i] + term[i];
         sum[i] = (uint8_t)column;
     }
     add(v[D], sum);
     big_sigma0(term, v[A]);
     column = 0;
     for (uint8_t i = 0; i < 8; i++, column = carry_of(column)) {
-        column += (uint8_t)((v[A][i] & v[B][i]) | (v[C][i] & (v[A][i] | v[B][i])));
+        uint8_t a = v[A][i], b = v[B][i], c = v[C][i];
+        column += (uint8_t)((a & b) | (c & (a | b)));
         column += sum[i] + term[i];
         sum[i] = (uint8_t)column;
     }

@@ -38,8 +38,9 @@ INLINE uint8_t nonzero_mask(uint8_t x) {
     return opaque8(high_byte(opaque16((uint16_t)(0U - opaque8(x)))));
 }
 
+// Without the inner barrier this is a product by 257, and on an ATtiny a call of libgcc's loop.
 INLINE uint16_t widen_mask(uint8_t mask) {
-    return opaque16((uint16_t)((uint16_t)mask << 8 | mask));
+    return opaque16((uint16_t)((uint16_t)opaque8(mask) << 8 | mask));
 }
 
 // x mod m, for x < 2m and m <= 2^15.

@@ -14,7 +14,9 @@ void sntrup_rq_base(uint32_t columns[2 * RQ_BASE], const uint16_t a[RQ_BASE],
     // The bias, less 16 times the coefficients of a that this column has.
     uint32_t start = (uint32_t)RQ_BASE_BIAS_FACTOR * Q;
     for (uint8_t k = 0; k < 2 * RQ_BASE; k++) {
-        start += k < RQ_BASE ? 0 - ((uint32_t)a[k] << 4) : (uint32_t)a[k - RQ_BASE] << 4;
+        uint32_t change = a[k < RQ_BASE ? k : k - RQ_BASE];
+        change <<= 4;
+        start = k < RQ_BASE ? start - change : start + change;
         uint8_t first = first_term(k, RQ_BASE);
         const uint16_t *x = a + first;
         const int8_t *y = b + (k - first) + 1;
