@@ -167,7 +167,7 @@ def _make(workshop: Workshop, target: str) -> None:
     build = workshop.work / "build"
 
     def status() -> str:
-        return f"{sum(1 for _ in build.glob('gcc/**/*.o'))} of about 650 files"
+        return f"{sum(1 for _ in build.glob('gcc/**/*.o'))} of about 700 files"
 
     workshop.run(["make", f"-j{workshop.jobs}", "MAKEINFO=missing", target], build, status)
 

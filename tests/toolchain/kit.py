@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from elftools.elf.elffile import ELFFile
 
 from avrleak.spec.model import Code, Source
@@ -23,8 +24,18 @@ BOTH_ENDS = tuple(
 )
 
 
-def compiler_id(compiler):
-    return compiler.id
+def on(compilers, quick=()):
+    """Runs a test with each compiler. With `quick`, the others are left to the long tests."""
+    cases = [
+        pytest.param(one, id=one.id, marks=[pytest.mark.slow] if quick and one not in quick else [])
+        for one in compilers
+    ]
+    return pytest.mark.parametrize("compiler", cases)
+
+
+on_both_ends = on(BOTH_ENDS)
+on_every_compiler = on(EVERY_COMPILER, quick=select_compilers(["system", "prebuilt"]))
+on_every_gcc = on([one for one in EVERY_COMPILER if one.family == "gcc"], quick=BOTH_ENDS)
 
 
 class Project:

@@ -1,14 +1,16 @@
 import os
 import shlex
+import struct
 import subprocess
 
 import pytest
 from toolchain.kit import (
     BOTH_ENDS,
-    EVERY_COMPILER,
     SYSTEM_GCC,
     Project,
-    compiler_id,
+    on_both_ends,
+    on_every_compiler,
+    on_every_gcc,
     section,
     symbols,
 )
@@ -17,12 +19,10 @@ from avrleak.image.mcu import all_mcus
 from avrleak.toolchain import process
 from avrleak.toolchain.model import BuildError, TooLarge
 
-on_both_ends = pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
-
 SEVEN_IN_ASSEMBLY = ".text\n.global seven\nseven: ldi r24, SEVEN\n clr r25\n ret\n"
 
 
-@pytest.mark.parametrize("compiler", EVERY_COMPILER, ids=compiler_id)
+@on_every_compiler
 def test_c_cxx_and_assembly_link_together_and_constructors_stay(project, compiler):
     project.write("a.c", "int seven(void), more(void); int f(void) { return seven() * more(); }")
     project.write("b.S", SEVEN_IN_ASSEMBLY)
@@ -37,9 +37,7 @@ def test_c_cxx_and_assembly_link_together_and_constructors_stay(project, compile
     assert found["__ctors_end"].st_value - found["__ctors_start"].st_value == 2
 
 
-@pytest.mark.parametrize(
-    "compiler", [one for one in EVERY_COMPILER if one.family == "gcc"], ids=compiler_id
-)
+@on_every_gcc
 def test_data_starts_at_the_first_byte_of_sram_on_every_mcu(project, compiler):
     project.write("a.s", ".data\n.global x\nx: .byte 1, 2\n")
     for mcu in all_mcus():
@@ -47,7 +45,7 @@ def test_data_starts_at_the_first_byte_of_sram_on_every_mcu(project, compiler):
         assert section(built, ".data") == (0x800000 + mcu.ram_start, b"\1\2")
 
 
-@pytest.mark.parametrize("compiler", EVERY_COMPILER, ids=compiler_id)
+@on_every_compiler
 @pytest.mark.parametrize("mcu", ["attiny85", "atmega2560"])
 def test_wide_arithmetic_floats_and_flash_tables_compute_the_right_value(project, compiler, mcu):
     a, b = 0x123456789ABCDEF1, 0x12345
@@ -61,6 +59,16 @@ def test_wide_arithmetic_floats_and_flash_tables_compute_the_right_value(project
     )
     expected = (a // b + (a * b >> 5) + 250 + 66) & 0xFFFF
     assert project.result(["a.c"], mcu=mcu, compiler=compiler) == expected
+
+
+@on_every_gcc
+def test_each_core_gets_its_own_libgcc(project, compiler):
+    for mcu in {mcu.architecture: mcu for mcu in all_mcus()}.values():
+        built = project.build([], ["__mulsi3", "__divmodhi4"], compiler, mcu.name)
+        code = section(built, ".text")[1][symbols(built)["__bad_interrupt"].st_value + 4 :]
+        words = [word for (word,) in struct.iter_unpack("<H", code)]
+        assert any(word & 0xFC00 == 0x9C00 for word in words) == ("mul" in mcu.features)
+        assert (0x940E in words) == ("jmp" in mcu.features)  # call
 
 
 @on_both_ends

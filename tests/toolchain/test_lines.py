@@ -1,9 +1,16 @@
 """Source lines under every installed compiler. Each store's address spells out its own line."""
 
+import json
 import re
+import subprocess
+import sys
 
 import pytest
-from toolchain.kit import BOTH_ENDS, EVERY_COMPILER, compiler_id, section
+from toolchain.kit import (
+    on_both_ends,
+    on_every_compiler,
+    section,
+)
 
 from avrleak.image.lines import source_frames
 from avrleak.image.load import load_image
@@ -56,7 +63,7 @@ def true_and_shown_lines(built):
     return true, {at: (frames[at][0].file.name, frames[at][0].line) for at in true if frames[at]}
 
 
-@pytest.mark.parametrize("compiler", EVERY_COMPILER, ids=compiler_id)
+@on_every_compiler
 @pytest.mark.parametrize("opt", ["O0", "Os"])
 def test_every_line_is_right(project, compiler, opt):
     write_sources(project)
@@ -67,7 +74,7 @@ def test_every_line_is_right(project, compiler, opt):
     assert built.lines_reliable
 
 
-@pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
+@on_both_ends
 @pytest.mark.parametrize("flag", ["-mrelax", "-Wl,-O1,--relax"])
 def test_a_relaxed_build_says_so_and_its_elf_alone_shows_no_wrong_line(project, compiler, flag):
     write_sources(project)
@@ -79,3 +86,18 @@ def test_a_relaxed_build_says_so_and_its_elf_alone_shows_no_wrong_line(project, 
     assert not relaxed.lines_reliable
     true, shown = true_and_shown_lines(relaxed)
     assert shown.items() <= true.items()
+
+
+@on_every_compiler
+def test_a_finding_has_its_line_or_else_a_warning(project, compiler):
+    project.write("m.c", "unsigned f(unsigned a, unsigned b) {\n\n  return a % b;\n}")
+    command = [sys.executable, "-m", "avrleak", "check", "m.c", "--no-cache", "--jobs=1"]
+    command += ["--call", "uint16_t f(secret uint16_t a, uint16_t b = 7)", "--cc", compiler.id]
+    for flags, line in (([], 3), (["--cflags=-mrelax"], None)):
+        run = subprocess.run(
+            [*command, "--json=report.json", *flags], cwd=project.folder, capture_output=True
+        )
+        (result,) = json.loads((project.folder / "report.json").read_text())["results"]
+        assert run.returncode == 1
+        assert {finding.get("line") for finding in result["findings"]} == {line}
+        assert (b"linker relaxation" in run.stdout) == (line is None)

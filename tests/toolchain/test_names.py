@@ -3,12 +3,17 @@
 import subprocess
 
 import pytest
-from toolchain.kit import BOTH_ENDS, EVERY_COMPILER, SYSTEM_GCC, compiler_id, section, symbols
+from toolchain.kit import (
+    EVERY_COMPILER,
+    SYSTEM_GCC,
+    on,
+    on_both_ends,
+    section,
+    symbols,
+)
 
 from avrleak.image.names import demangle_all
 from avrleak.toolchain.model import BuildError
-
-on_both_ends = pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
 
 NEWEST_PACKAGED_GCC = [one for one in EVERY_COMPILER if one.id == "gcc-16"]
 
@@ -116,7 +121,7 @@ def test_an_inlined_function_cannot_be_replaced(project, name, kind):
         project.build([name], ["f"], opt="O2", stubs=("rng",))
 
 
-@pytest.mark.parametrize("compiler", [SYSTEM_GCC, *NEWEST_PACKAGED_GCC], ids=compiler_id)
+@on([SYSTEM_GCC, *NEWEST_PACKAGED_GCC])
 def test_link_time_optimisation_hides_neither_a_static_nor_a_replaced_function(project, compiler):
     project.write("rng.c", "int rng(void) { return 4; }")
     project.write("a.c", "int rng(void); int f(void) { return rng() + 1; }")

@@ -6,7 +6,12 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pytest
-from toolchain.kit import BOTH_ENDS, SYSTEM_GCC, compiler_id, section, symbols
+from toolchain.kit import (
+    SYSTEM_GCC,
+    on_both_ends,
+    section,
+    symbols,
+)
 
 from avrleak.toolchain import objects, store
 from avrleak.toolchain.model import TooLarge
@@ -29,7 +34,7 @@ def data(built):
     return section(built, ".data")[1][0]
 
 
-@pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
+@on_both_ends
 def test_a_warm_build_starts_no_process(project, spawned, compiler):
     project.write(
         "a b.c", "#include <avr/io.h>\nint rng(void); static int f(void) { return rng(); }"
@@ -59,7 +64,7 @@ def test_calls_share_objects(project, spawned):
     assert sum("-c" in command for command in spawned) == 1
 
 
-@pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
+@on_both_ends
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -95,7 +100,7 @@ def test_flags_their_files_and_their_folder_are_in_the_key(project, monkeypatch)
         assert data(project.build(["a.c"], ["x"], cflags=("@flags",))) == value
 
 
-@pytest.mark.parametrize("compiler", BOTH_ENDS, ids=compiler_id)
+@on_both_ends
 def test_a_library_named_by_a_flag_is_watched(project, compiler):
     for value in (1, 2):
         project.write("x.c", f"char x = {value};")
