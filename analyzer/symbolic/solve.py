@@ -6,4 +6,7 @@ from .solution import Solution
 
 
 def solve(core: Core, budget: Budget, *, extremes: bool = False) -> Solution:
-    return Solution("unknown", reason="the solver is not built yet")
+    """With `extremes`, it also looks for the least and the most cycles of any input."""
+    from .judge import Judge
+
+    return Judge(core, budget, extremes).decide()

@@ -1,0 +1,276 @@
+"""Runs the native core's listings on a symbolic machine. It never sees an opcode."""
+
+from collections import Counter
+from functools import partial
+from typing import NamedTuple
+
+from ..trace.core import Core
+from ..trace.job import SREG, Marking
+from ..trace.records import Fault, Lifted
+from ..trace.terms import OPERATIONS, Listing
+from .access import Bus, PathEnds
+from .budget import Meter
+from .formula import Formulas, Term, Value
+from .machine import Machine
+from .operations import compute, word
+from .questions import QUICK, Questions
+from .variables import Variables
+
+BYTES_PER_TERM = 900  # with its samples and its entries in the tables
+_MOST_TARGETS = 512
+_DEPTH_CHANGES = {"call": 1, "call_to": 1, "return_to": -1}
+_Lines = list[Value | None]
+
+
+class Join(NamedTuple):
+    """Where paths wait for each other: at `address` in the same call, or on return from it."""
+
+    address: int | None
+    depth: int
+
+
+class _Instruction(NamedTuple):
+    lifted: Lifted
+    effects: list[tuple[int, str, tuple[int, ...], int]]  # the lines that touch the machine
+    constants: _Lines  # the lines that are the same in every run
+    control: str  # the op of the last line
+    target: int  # and its number
+
+
+def _prepare(lifted: Lifted) -> _Instruction:
+    effects, constants = [], _Lines()
+    for index, (op, arguments, number) in enumerate(lifted.listing):
+        constants.append(number if op == "constant" else None)
+        if op not in OPERATIONS:
+            effects.append((index, op, arguments, number))
+    control, _, target = lifted.listing[-1] if lifted.listing else ("", (), 0)
+    return _Instruction(lifted, effects, constants, control, target)
+
+
+def _line(f: Formulas, listing: Listing, lines: _Lines, index: int) -> Value:
+    """Lines that only compute are left until something needs them."""
+    value = lines[index]
+    if value is None:
+        op, arguments, number = listing[index]
+        operands = [_line(f, listing, lines, argument) for argument in arguments]
+        value = lines[index] = compute(f, op, number, operands)
+    return value
+
+
+def _bit(f: Formulas, listing: Listing, lines: _Lines, index: int) -> Value:
+    return f.extract(_line(f, listing, lines, index), 0, 1)
+
+
+class Interpreter:
+    def __init__(self, core: Core, meter: Meter) -> None:
+        self.core, self.job, self.meter = core, core.job, meter
+        self.formulas = Formulas()
+        self.variables = Variables(core.job, self.formulas)
+        self.ask = Questions(self.formulas, meter)
+        self.bus = Bus(core, self.ask)
+        self.site = core.job.phases[0].entry  # of the latest instruction
+        # The conditions under which timed code ran, each with the instruction that led there.
+        # Two runs that agree on all of them have the same timed branch outcomes and targets.
+        self.routes: dict[Term, int] = {}
+        self._instructions: dict[int, _Instruction] = {}
+        self._in_vain: Counter[tuple[int, int]] = Counter()
+
+    def start(self) -> Machine:
+        m = Machine(self.formulas, self.variables)
+        self._enter(m, 0)
+        return m
+
+    def _enter(self, m: Machine, index: int) -> None:
+        phase = self.job.phases[index]
+        m.phase, m.pc, m.sp, m.depth = index, phase.entry, phase.sp, 0
+        m.timed = self.job.starts_timed and index == len(self.job.phases) - 1
+        self._note_route(m, m.pc)
+        placed = {address for address, _ in phase.constants}
+        m.cells.update(phase.constants)
+        for address, offset, length in phase.copies:
+            # The first phase's RAM is found through `Variables.at_start`, when it is read.
+            if index or address < self.job.mcu.ram_start:
+                m.cells |= {address + i: self.variables.byte(offset + i) for i in range(length)}
+                placed.update(range(address, address + length))
+        for address in (*range(32), SREG):
+            if address not in placed:
+                most = 0x7F if address == SREG else 0xFF
+                m.cells[address] = self.variables.free(("entry", index, address), 0, most=most)
+        m.set_sreg(m.cells.pop(SREG))
+
+    def _instruction(self, address: int) -> _Instruction:
+        if address not in self._instructions:
+            self._instructions[address] = _prepare(self.core.lift(address))
+        return self._instructions[address]
+
+    def join_after(self, m: Machine) -> Join:
+        """Of a machine that stands at a choice."""
+        if self._instruction(m.pc).control == "return_to":
+            return Join(None, m.depth - 1)
+        return Join(self.core.join_of(m.pc), m.depth)
+
+    def has_reached(self, m: Machine, join: Join) -> bool:
+        if m.depth < join.depth or m.pc == self.job.exit:
+            return m.choice is None
+        return m.pc == join.address and m.depth == join.depth and m.choice is None
+
+    def run(self, m: Machine, join: Join | None, most_steps: int) -> list[Machine]:
+        """Up to a choice, the join or the end. Gives `m`, unless all its inputs fault, and the
+        stopped machines of those that do."""
+        meter, alive = self.meter, [m]
+        try:
+            for _ in range(most_steps):
+                if m.choice is not None or m.finished or (join and self.has_reached(m, join)):
+                    break
+                self.site = m.pc
+                meter.steps += 1
+                if meter.steps > meter.budget.steps:
+                    raise meter.out_of_steps()
+                meter.check_time()
+                meter.check_memory(self.formulas.count * BYTES_PER_TERM)
+                self._step(m)
+        except PathEnds:
+            alive = []
+        return self._with_stopped(alive)
+
+    def _with_stopped(self, machines: list[Machine]) -> list[Machine]:
+        stopped, self.bus.stopped = self.bus.stopped, []
+        return stopped + machines
+
+    def _step(self, m: Machine) -> None:
+        f, bus, instruction = self.formulas, self.bus, self._instruction(m.pc)
+        listing, cycles, _, following, fault = instruction.lifted
+        if fault is not None:
+            bus.stop_if(m, 1, fault)
+        if m.timed:
+            m.known_cycles += cycles
+        lines = instruction.constants.copy()
+        for index, op, arguments, number in instruction.effects:
+            if op == "set_flag":
+                m.flags[number] = partial(_bit, f, listing, lines, arguments[0])
+                continue
+            values = [_line(f, listing, lines, argument) for argument in arguments]
+            match op:
+                case "register":
+                    lines[index] = m.cells[number]
+                case "set_register":
+                    m.cells[number] = values[0]
+                case "flag":
+                    lines[index] = f.sign_extend(m.flag(number), 1, 8)
+                case "load":
+                    lines[index] = bus.load(m, f.add(word(f, *values), number, 16))
+                case "store":
+                    bus.store(m, f.add(word(f, *values[:2]), number, 16), values[2])
+                case "load_flash":
+                    lines[index] = bus.load_flash(m, self._far(*values))
+                case "push":
+                    bus.push(m, values[0])
+                case "pop":
+                    lines[index] = bus.pop(m)
+                case "mark":
+                    self._mark(m, number)
+                case "exit":
+                    return self._exit(m)
+                case "jump" | "call":
+                    return self._go(m, instruction, number // 2)
+                case "branch":
+                    return self._go(m, instruction, f.extract(values[0], 0, 1))
+                case "jump_to" | "call_to" | "return_to":
+                    target = self._far(*values)
+                    last = self.job.mcu.flash_size // 2 - 1
+                    bus.stop_if(m, f.less(last, target), Fault.OUTSIDE_FLASH)
+                    return self._go(m, instruction, target)
+                case _:
+                    raise NotImplementedError(f"a listing has the line {op}")
+        m.pc = following
+
+    def _far(self, low: Value, high: Value, extended: Value) -> Value:
+        return self.formulas.concat(extended, word(self.formulas, low, high), 16, 24)
+
+    def _go(self, m: Machine, instruction: _Instruction, choice: Value) -> None:
+        """`choice` is a branch's outcome, or else a word address."""
+        if isinstance(choice, Term):
+            m.choice = choice
+            return
+        m.choice = None
+        if instruction.control != "branch":
+            if instruction.control == "jump" and 2 * choice == m.pc:
+                self.bus.stop_if(m, 1, Fault.ENDLESS_LOOP)
+            m.pc = 2 * choice
+            m.depth += _DEPTH_CHANGES.get(instruction.control, 0)
+        elif choice:
+            m.pc = instruction.target
+            m.known_cycles += instruction.lifted.taken_cycles if m.timed else 0
+        else:
+            m.pc = instruction.lifted.next
+
+    def choose(self, m: Machine, rounds: int = 0) -> list[Machine]:
+        """A machine for each way on. `rounds` says how often a loop has come to this choice."""
+        assert m.choice is not None
+        f, choice, instruction = self.formulas, m.choice, self._instruction(m.pc)
+        address = self.site = m.pc
+        if instruction.control == "branch":
+            outcomes = [way for way in (0, 1) if self._may_go(m, f.equal(choice, way), way, rounds)]
+        else:
+            outcomes = self.ask.values(choice, m.path.condition, _MOST_TARGETS)
+        if len(outcomes) > _MOST_TARGETS:
+            try:
+                self.bus.stop_if(m, 1, Fault.UNKNOWN_JUMP)
+            except PathEnds:
+                return self._with_stopped([])
+        machines = [m.fork() for _ in outcomes[1:]] + [m]
+        for machine, outcome in zip(machines, outcomes, strict=False):
+            if len(outcomes) > 1:
+                machine.path = machine.path.narrowed(f, f.equal(choice, outcome))
+                self._note_route(machine, address)
+            self._go(machine, instruction, outcome)
+        return machines[: len(outcomes)]
+
+    def _may_go(self, m: Machine, condition: Value, way: int, rounds: int) -> bool:
+        """To follow a way that no input takes costs time, but changes no answer: only a loop
+        needs to know, in order to end. Elsewhere a site where asking did not pay is left alone."""
+        condition = self.formulas.and_(m.path.condition, condition)
+        if condition == 0 or self.ask.is_sampled(condition):
+            return condition != 0
+        if not rounds and self._in_vain[m.pc, way] >= 2:
+            return True
+        may = self.ask.may_be_possible(condition, QUICK * (1 + rounds))
+        self._in_vain[m.pc, way] += may
+        return may
+
+    def _note_route(self, m: Machine, address: int) -> None:
+        if m.timed and isinstance(m.path.condition, Term):
+            self.routes.setdefault(m.path.condition, address)
+
+    def _exit(self, m: Machine) -> None:
+        if m.sp != self.job.phases[m.phase].sp + self.job.mcu.pc_bytes:
+            self.bus.stop_if(m, 1, Fault.UNBALANCED_STACK, m.sp)
+        if m.phase + 1 < len(self.job.phases):
+            self._enter(m, m.phase + 1)
+        else:
+            m.finished, m.timed, m.depth = True, False, 0
+
+    def _mark(self, m: Machine, index: int) -> None:
+        mark, f = self.job.marks[index], self.formulas
+        if mark.kind in (Marking.BEGIN, Marking.END):
+            m.timed = mark.kind is Marking.BEGIN and m.phase == len(self.job.phases) - 1
+            return self._note_route(m, m.pc)
+        start, length = mark.address, mark.length
+        if not length:
+            pointer = word(f, m.cells[mark.pointer_register], m.cells[mark.pointer_register + 1])
+            upper = 0 if mark.short_length else m.cells[mark.length_register + 1]
+            count = word(f, m.cells[mark.length_register], upper)
+            start, length = (
+                self.bus.only_value(m, v, Fault.UNKNOWN_MARK) for v in (pointer, count)
+            )
+        for address in range(start, start + length):
+            self.bus.require_storage(m, address)
+        consumed = list(m.consumed)
+        for address in range(start, start + length):
+            if mark.kind is not Marking.DECLASSIFY:
+                old = partial(m.read, address)
+                m.cells[address] = self.variables.streamed(mark.kind, consumed[mark.kind], old)
+                consumed[mark.kind] += 1
+            if mark.kind in (Marking.DECLASSIFY, Marking.PUBLIC):
+                m.disclosed = m.disclosed.plus(m.read(address))
+        m.consumed = consumed[0], consumed[1], consumed[2]

@@ -1,0 +1,263 @@
+"""From explored paths to a verdict. Whatever the formulas say is possible must also replay."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+from ..trace.core import Core
+from ..trace.records import Fault
+from .budget import Budget, GaveUp, Meter, TooHard
+from .engine import make_project
+from .explore import Explorer, Reach, State
+from .formula import Formulas, Term, Value, cone, is_secret
+from .interpreter import Interpreter
+from .machine import Machine
+from .questions import PATIENT, QUICK
+from .samples import Model, Samples, value_in
+from .solution import Solution
+
+_ROUNDS = (4, 64, 1024)  # of the tries before the one that follows loops to their ends
+_MOST_TIDIED = 64
+_UNMODELLED = {
+    Fault.UNMODELLED_INSTRUCTION: "some inputs reach an instruction that is not modelled",
+    Fault.PERIPHERAL: "some inputs reach a peripheral, which is not modelled",
+    Fault.ENDLESS_LOOP: "some inputs reach a loop that does not end",
+    Fault.UNKNOWN_JUMP: "a jump has too many possible targets",
+    Fault.UNKNOWN_STACK_POINTER: "the stack pointer depends on an input; give that input a value",
+    Fault.UNKNOWN_MARK: "a mark's pointer or length depends on an input; give that input a value",
+}
+_NOT_REPLAYED = (
+    "the solver's candidate for {} does not replay: it rests on bytes that a replay cannot choose "
+    "(past the end of a stream, or from a very large table)"
+)
+
+
+class _Faulted(Exception):
+    def __init__(self, solution: Solution) -> None:
+        self.solution = solution
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """All the paths that returned, as one."""
+
+    condition: Value
+    cycles: Value
+    disclosed: tuple[Value, ...]  # their number, then the bytes
+
+    @classmethod
+    def of(cls, f: Formulas, machines: Sequence[Machine]) -> "_Runs":
+        runs = None
+        for m in machines:
+            own = cls(m.path.condition, m.cycles(), (m.disclosed.length, *m.disclosed.since()))
+            if runs is not None:
+                pairs = zip_longest(own.disclosed, runs.disclosed, fillvalue=0)
+                own = cls(
+                    f.or_(own.condition, runs.condition),
+                    f.choose(own.condition, own.cycles, runs.cycles),
+                    tuple(f.choose(own.condition, a, b) for a, b in pairs),
+                )
+            runs = own
+        return runs or cls(0, 0, ())
+
+
+class Judge:
+    def __init__(self, core: Core, budget: Budget, extremes: bool) -> None:
+        self.core, self.extremes, self.meter = core, extremes, Meter(budget)
+        self.start = make_project(core, self.meter).start
+        self.interpreter: Interpreter = self.start.avr.interpreter
+        self.ask, self.variables = self.interpreter.ask, self.interpreter.variables
+        self.formulas = self.interpreter.formulas
+        self.doubt: Solution | None = None  # the first reason why there can be no proof
+        self.site: int | None = None
+
+    def decide(self) -> Solution:
+        leak = None
+        try:
+            for solution in self._tries():
+                leak = solution
+        except _Faulted as faulted:
+            return faulted.solution
+        except GaveUp as reason:
+            leak = leak or Solution("unknown", address=self.site, reason=str(reason))
+            leak = replace(leak, spent_budget=True)
+        assert leak is not None
+        return replace(leak, unbounded_loads=tuple(sorted(self.interpreter.bus.unbounded_loads)))
+
+    def _tries(self) -> Iterator[Solution]:
+        """Each is true, and says more than the one before."""
+        steps, leak, partial = self.meter.budget.steps, None, None
+        for reach in (*(Reach(n, min(1000 * n, steps // 3 + 1)) for n in _ROUNDS), None):
+            explorer = Explorer(self._stopped, reach)
+            self.meter.steps = 0
+            self.interpreter.routes.clear()
+            try:
+                machines = [state.avr.machine for state in explorer.explore(self.start)]
+            except GaveUp:
+                self.site = (
+                    self.interpreter.site if explorer.last_choice is None else explorer.last_choice
+                )
+                if partial and not leak and (leak := self._leak(partial, None)):
+                    yield leak
+                raise
+            runs = _Runs.of(self.formulas, machines)
+            if explorer.left_out is None:
+                break
+            partial, self.site = runs, explorer.left_out
+            with suppress(TooHard):
+                if not leak and (leak := self._leak(runs, PATIENT)):
+                    yield leak
+            if leak and not self.extremes:
+                return
+        self.site = self._suspect()
+        solution = (
+            leak or self._leak(runs, None) or self.doubt or Solution("balanced", address=self.site)
+        )
+        if solution.outcome == "balanced" and runs.condition == 0:
+            solution = Solution("unknown", address=self.interpreter.site, reason="no path returns")
+        yield solution
+        if solution.outcome == "balanced":
+            yield (solution := self._by_routes(runs))
+        if solution.outcome != "unknown" and not self.doubt:
+            yield self._with_extremes(solution, runs)
+
+    def _stopped(self, state: State) -> None:
+        machine: Machine = state.avr.machine
+        assert machine.stop is not None
+
+        def faults(models: Sequence[Model]) -> bool:
+            stop = self.core.trace(self.variables.inputs(models[0])).stop
+            return stop is not None and stop.fault <= Fault.UNBALANCED_STACK
+
+        fault, address, _ = machine.stop
+        condition = machine.path.condition
+        if fault in _UNMODELLED:
+            self.doubt = self.doubt or Solution(
+                "unknown", address=address, reason=_UNMODELLED[fault]
+            )
+            return
+        first = self.ask.model(condition)
+        assert first is not None
+        if models := self._replayed(condition, first, lambda model: [model], faults):
+            inputs = self.variables.inputs(models[0])
+            stop = self.core.trace(inputs).stop
+            raise _Faulted(Solution("fault", faulting=inputs, address=stop and stop.address))
+        reason = _NOT_REPLAYED.format("a fault")
+        self.doubt = self.doubt or Solution("unknown", address=address, reason=reason)
+
+    def _replayed(
+        self,
+        condition: Value,
+        first: Model,
+        split: Callable[[Model], Sequence[Model]],
+        replays: Callable[[Sequence[Model]], bool],
+    ) -> Sequence[Model] | None:
+        """A model for each run, which the native core confirms, with as little residue as can be."""
+        f, residue = self.formulas, self.variables.residue
+
+        def without(models: Sequence[Model], dropped: set[Term]) -> list[Model]:
+            return [{v: n for v, n in model.items() if v not in dropped} for model in models]
+
+        def like_a_replay(with_residue: bool) -> Sequence[Model] | None:
+            plain = self.variables.as_replayed(cone([condition]), with_residue=with_residue)
+            with suppress(TooHard, GaveUp):
+                both = f.all_of([condition, plain, f.twin(plain)])
+                if (model := self.ask.model(both, PATIENT)) is not None and replays(split(model)):
+                    return split(model)
+            return None
+
+        if replays(plain := without(split(first), residue)):
+            return plain
+        models = like_a_replay(False) or (
+            split(first) if replays(split(first)) else like_a_replay(True)
+        )
+        if models is None:
+            return None
+        used = [v for v in models[0] if v in residue and any(model.get(v) for model in models)]
+        for variable in used[:_MOST_TIDIED]:
+            if replays(fewer := without(models, {variable})):
+                models = fewer
+        return models
+
+    def _witness(self, models: Sequence[Model]) -> tuple[bytes, bytes] | None:
+        inputs = [self.variables.inputs(model) for model in models]
+        a, b = map(self.core.trace, inputs)
+        if a.stop or b.stop or a.cycles == b.cycles or a.disclosed != b.disclosed:
+            return None
+        if not self.core.job.inputs.comparable(*inputs):
+            return None
+        return (inputs[0], inputs[1]) if a.cycles < b.cycles else (inputs[1], inputs[0])
+
+    def _leak(self, runs: _Runs, effort: int | None) -> Solution | None:
+        if not is_secret(runs.cycles) or (found := self._two_runs(runs, effort)) is None:
+            return None
+        models = self._replayed(
+            self.ask.parting([runs.cycles], runs.condition, runs.disclosed),
+            found,
+            lambda model: self.ask.split(model, runs.cycles, runs.condition, *runs.disclosed),
+            lambda models: self._witness(models) is not None,
+        )
+        if models is not None:
+            return Solution("leak", self._witness(models), address=self._suspect(models))
+        reason = _NOT_REPLAYED.format("a leak")
+        self.doubt = self.doubt or Solution("unknown", address=self._suspect(), reason=reason)
+        return None
+
+    def _two_runs(self, runs: _Runs, effort: int | None) -> Model | None:
+        """Tries one unknown run against a known one first, which halves the formula."""
+        f, ask = self.formulas, self.ask
+        usual = ask.model(runs.condition, effort)
+        if usual is None:
+            return None
+        unusual = f.and_(runs.condition, f.differs(runs.cycles, value_in(usual, runs.cycles)))
+        other = ask.model(unusual, effort)
+        if other is None:
+            return None
+        parting = ask.parting([runs.cycles], runs.condition, runs.disclosed)
+        twins = {f.twin(v): number for v, number in usual.items() if v.secret}
+        guess = {**other, **{twin: n for twin, n in twins.items() if isinstance(twin, Term)}}
+        return guess if value_in(guess, parting) else ask.model(parting, effort)
+
+    def _suspect(self, models: Sequence[Model] = ()) -> int | None:
+        """The first secret choice (that tells these runs apart), if possible with unequal arms."""
+        routes = [(route, at) for route, at in self.interpreter.routes.items() if route.secret]
+        if models:
+            samples = Samples.of_models(*models)
+            routes = [(route, at) for route, at in routes if len(set(samples[route])) > 1]
+        sites = dict.fromkeys(at for _, at in routes)
+        return min(sites, key=self.core.has_equal_arms, default=None)
+
+    def _by_routes(self, runs: _Runs) -> Solution:
+        routes = list(self.interpreter.routes)
+        model = self.ask.model(self.ask.parting(routes, runs.condition, runs.disclosed))
+        if model is None:
+            return Solution("proven")
+        return Solution("balanced", address=self._suspect(self.ask.split(model, *routes)))
+
+    def _with_extremes(self, solution: Solution, runs: _Runs) -> Solution:
+        if solution.outcome != "leak":
+            with suppress(TooHard):
+                if (only := self.ask.is_constant(runs.cycles, runs.condition, QUICK)) is not None:
+                    return replace(solution, minimum=only, maximum=only)
+        if not self.extremes:
+            return solution
+        least, most = (self._attained(runs, greatest) for greatest in (False, True))
+        if least is None or most is None:
+            return solution
+        witness = self._witness([least[1], most[1]]) or solution.witness
+        return replace(solution, witness=witness, minimum=least[0], maximum=most[0])
+
+    def _attained(self, runs: _Runs, greatest: bool) -> tuple[int, Model] | None:
+        extreme = self.ask.extreme(runs.cycles, runs.condition, greatest=greatest)
+        if extreme is None:
+            return None
+        cycles, first = extreme
+
+        def attains(models: Sequence[Model]) -> bool:
+            trace = self.core.trace(self.variables.inputs(models[0]))
+            return trace.stop is None and trace.cycles == cycles
+
+        condition = self.formulas.and_(runs.condition, self.formulas.equal(runs.cycles, cycles))
+        models = self._replayed(condition, first, lambda model: [model], attains)
+        return None if models is None else (cycles, models[0])
