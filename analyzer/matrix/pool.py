@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.connection import wait
 from typing import TypeVar
 
-from .worker import Failure, Worker
+from .worker import Failure, Worker, interrupt
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -69,10 +69,13 @@ def run_batches(
                     worker.kill()  # its children, whose end closes the pipe
             tick()
     finally:
-        for slot in slots:
-            if slot.worker:
-                slot.worker.stop()
-        litter.cleanup()
+        workers = [slot.worker for slot in slots if slot.worker and slot.worker.alive]
+        try:
+            interrupt(workers)
+        finally:
+            for worker in workers:
+                worker.stop()
+            litter.cleanup()
 
 
 class _Slot:

@@ -8,7 +8,8 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -18,6 +19,7 @@ from .process import STOP_SIGNALS, describe_defect, use_one_thread
 
 _MAX_GROWTH = 150 << 20
 _MAX_GROWTH_WITH_SOLVER = 1 << 30  # loading it takes seconds, and most of this
+_GRACE_SECONDS = 0.5  # one that is in native code does not react
 _PR_SET_PDEATHSIG = 1
 
 
@@ -84,7 +86,7 @@ class Worker:
         return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
     def kill(self) -> None:
-        """Ends it, and the compilers and simulators that it started."""
+        """Ends it, and the simulator and solver that it started."""
         for kill in (os.killpg, os.kill):
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 kill(self.pid, signal.SIGKILL)
@@ -96,6 +98,15 @@ class Worker:
         self.alive = False
         self.connection.close()
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def interrupt(workers: Sequence[Worker]) -> None:
+    """A moment to end their compilers, which have process groups of their own."""
+    for worker in workers:
+        os.kill(worker.pid, signal.SIGTERM)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while time.monotonic() < deadline and not all(worker.has_exited() for worker in workers):
+        time.sleep(0.01)
 
 
 def _describe(status: int) -> str:
@@ -133,7 +144,7 @@ def _detach(parent: int) -> None:
         os.dup2(nothing.fileno(), 0)
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)  # drops one that is pending
-        signal.signal(number, signal.SIG_DFL)
+        signal.signal(number, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     if sys.platform == "linux":
         import ctypes

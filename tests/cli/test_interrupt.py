@@ -41,6 +41,10 @@ def test_an_interrupt_keeps_what_finished_and_the_next_run_resumes(project, numb
     writer = wait_for_reader(pipe, process)
     process.send_signal(number)
     output = process.communicate(timeout=60)[0]
+    with pytest.raises(BrokenPipeError):  # the compiler has gone too
+        for _ in range(500):
+            os.write(writer, b" ")
+            time.sleep(0.02)
     os.close(writer)
 
     assert process.returncode == 2 and "Interrupted" in output

@@ -91,6 +91,7 @@ def test_an_interrupt_ends_busy_workers_and_their_children(tmp_path):
     pids = tmp_path / "pids"
 
     def hang(_):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # as deaf as native code
         child = subprocess.Popen(["sleep", "600"])
         (tmp_path / "partial").write_text(f"{os.getpid()} {child.pid}")
         (tmp_path / "partial").rename(pids)
