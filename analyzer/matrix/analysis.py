@@ -11,6 +11,9 @@ from ..result import Result, Verdict
 from ..spec.model import Call, Code, Matrix
 from .store import digest
 
+# A solver that the system killed says the first, as one that spent its own budget does.
+_SOLVER_DIED = ("--solver-memory", "solver's process")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -72,8 +75,12 @@ class Job:
             analysis = analyse(self.image, self.call, self.options)
         except AvrleakError as error:
             return Outcome.failed(str(error))
-        verdict = analysis.result.verdict
         out_of_time = time.monotonic() - started >= self.options.solver_seconds
-        # An error may be a dead simulator's or a missing tool's, so none is kept.
-        transient = verdict is Verdict.ERROR or (verdict is Verdict.UNKNOWN and out_of_time)
-        return Outcome.of(analysis.result, analysis.replay, lasting=not transient)
+        return Outcome.of(analysis.result, analysis.replay, _lasts(analysis.result, out_of_time))
+
+
+def _lasts(result: Result, out_of_time: bool) -> bool:
+    """An error may be a dead simulator's or a missing tool's, so none is kept."""
+    if result.verdict is Verdict.UNKNOWN:
+        return not (out_of_time or any(words in result.reason for words in _SOLVER_DIED))
+    return result.verdict is not Verdict.ERROR

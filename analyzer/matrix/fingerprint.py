@@ -26,7 +26,7 @@ ENGINE = (
     "matrix/cell.py",
 )
 _SOURCES = (".py", ".toml")
-_LIBRARIES = ("numpy", "angr")
+_LIBRARIES = ("numpy", "angr", "bitwuzla")
 
 
 def tool_versions() -> dict[str, str]:

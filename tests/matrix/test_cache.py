@@ -15,9 +15,11 @@ from avrleak.matrix import run as running
 from avrleak.matrix.plan import Choice, make_plan
 from avrleak.result import Verdict
 from avrleak.spec.inputs import load_inputs
+from avrleak.symbolic.budget import Budget, Meter
 
 CALL = "uint8_t f(secret uint8_t x)"
 SOURCE = '#include "body.h"\nunsigned char f(unsigned char x) { return BODY; } // first\n'
+METER = Meter(Budget(1, 1, 1))
 LEAKY = "#define BODY 1 << (x & 7)\n"
 
 
@@ -154,15 +156,20 @@ def test_a_dead_worker_costs_its_cell_and_is_not_remembered(steps, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "seconds", "analyses"),
-    [(Verdict.ERROR, 1000, 2), (Verdict.UNKNOWN, 0, 2), (Verdict.UNKNOWN, 1000, 1)],
+    ("verdict", "reason", "seconds", "analyses"),
+    [
+        (Verdict.ERROR, "", 1000, 2),
+        (Verdict.UNKNOWN, METER.out_of_time(), 0, 2),
+        (Verdict.UNKNOWN, METER.out_of_memory(), 1000, 2),
+        (Verdict.UNKNOWN, METER.out_of_steps(), 1000, 1),
+    ],
 )
-def test_only_what_would_happen_again_is_kept(steps, monkeypatch, verdict, seconds, analyses):
+def test_only_what_would_recur_is_kept(steps, monkeypatch, verdict, reason, seconds, analyses):
     analyse = engine.analyse
 
     def with_verdict(*arguments):
         analysis = analyse(*arguments)
-        result = analysis.result.model_copy(update={"verdict": verdict})
+        result = analysis.result.model_copy(update={"verdict": verdict, "reason": str(reason)})
         return analysis.model_copy(update={"result": result})
 
     monkeypatch.setattr(engine, "analyse", with_verdict)
