@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from ..image.model import Image
-from ..result import Provenance, Record, Result, Verdict, WitnessRun
+from ..result import Finding, Provenance, Record, Result, Verdict, WitnessRun
 from ..spec.model import Call
 from ..trace.core import Core
 from ..trace.job import Job
@@ -63,7 +63,7 @@ def _decided(subject: Subject) -> tuple[Result, Job]:
     decision = Decider(subject).decide()
     core = decision.witness[0].core if decision.witness else subject.core
     notes = list(warnings(subject, decision))
-    findings = []
+    findings: list[Finding] = []
     if decision.witness:
         findings, one_sided = guilty_sites(decision.witness, decision.comparable)
         if one_sided:

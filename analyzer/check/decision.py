@@ -7,7 +7,7 @@ from ..result import Cycles, Stats, Verdict
 from ..stats import classes
 from ..symbolic.budget import Budget
 from ..trace.core import Core
-from ..trace.records import Proof
+from ..trace.records import Fault, Proof
 from . import enumeration
 from .faults import explain, free_public_inputs
 from .sampling import Sampler
@@ -38,23 +38,30 @@ class Decider:
         self.budget = Budget(
             self.options.solver_seconds, self.options.solver_steps, self.options.solver_memory_mb
         )
+        self._patient_core = self.core.with_budget(subject.patience)
         self._other_runs = 0
 
     def decide(self) -> Decision:
-        proof = self.core.prove()
         self.sampler.probe()
-        if proof.stop is None and (not proof.balanced or self.sampler.paths_differ()):
+        # With a witness in hand the prover could only fail, and perhaps slowly.
+        proof = None if self.sampler.witness else self._patient_core.prove()
+        if proof and self._is_final(proof):
             return self._proved(proof, "prover")
-        if decision := self._measure(proof):
+        if decision := self._measure(has_proof=proof is not None and proof.stop is None):
             return decision
+        assert proof is not None
         if proof.stop and (split := enumeration.split_on_public_inputs(self.sampler)):
             proof = split
-        if proof.stop is None and (not proof.balanced or self.sampler.paths_differ()):
-            return self._proved(proof, "prover")
+            if self._is_final(proof):
+                return self._proved(proof, "prover")
         return (proof.stop and self._measure_residue()) or self._solve(proof)
 
-    def _measure(self, proof: Proof) -> Decision | None:
-        """Samples, then runs every input if there are few. `proof` is all that the prover has."""
+    def _is_final(self, proof: Proof) -> bool:
+        """`balanced` may yet become `proven`, unless runs are seen to take different paths."""
+        return proof.stop is None and (not proof.balanced or self.sampler.paths_differ())
+
+    def _measure(self, has_proof: bool) -> Decision | None:
+        """Samples, then runs every input if there are few."""
         sampler = self.sampler
         sampler.fixed_versus_random(self.options.runs)
         if not sampler.witness:
@@ -64,9 +71,9 @@ class Decider:
         )
         if not sampler.witness and not (every and every.sampler.witness):
             sampler.vary_public_inputs()
-        if proof.stop is None:
+        if has_proof:
             self._require_no_witness(sampler, *([every.sampler] if every else []))
-        closing = every and enumeration.closing_proof(every)
+        closing = enumeration.closing_proof(every) if every else None
         if every and len(every.sampler.histogram) > 1:
             every.sampler.stats = sampler.stats
             return self._leak(every.sampler, "enumeration", exact=closing is not None)
@@ -96,8 +103,8 @@ class Decider:
         from ..symbolic.solve import solve
 
         oracle = Oracle(self.budget)
-        helped = self.core.prove(oracle=oracle)
-        if helped.stop is None and (not helped.balanced or self.sampler.paths_differ()):
+        helped = self._patient_core.prove(oracle=oracle)
+        if self._is_final(helped):
             return self._proved(helped, "solver")
         proof = proof if helped.stop and not proof.stop else helped
         core = self.subject.core_with_residue
@@ -125,6 +132,8 @@ class Decider:
             )
             if oracle.exhausted:
                 obstacle += ", and its time for local questions ran out (--solver-seconds)"
+        if proof.stop and proof.stop.fault is Fault.CYCLE_BUDGET:
+            proof = self.core.prove()
         if proof.stop is None:
             return self._proved(proof, "prover")
         if self.sampler.unfinished:
@@ -136,7 +145,10 @@ class Decider:
         job = self.core.job
         stop = explain(job, proof.stop, self.core.max_cycles, proof.stopped_in_setup)
         where = "" if solver_stopped_at is None else f" at {job.place(solver_stopped_at)}"
-        reason = f"no proof: {stop}. No leak in {self._runs():,} runs. The solver stopped{where}: {obstacle}."
+        reason = (
+            f"no proof: {stop}. No leak in {self._runs():,} runs. "
+            f"The solver stopped{where}: {obstacle}."
+        )
         if free := free_public_inputs(job):
             value = job.inputs.numbers(job.inputs.example).get(free[0], "zero")
             reason += f" Give the public input a value or a range, as in `{free[0]} = {value}`."
@@ -154,7 +166,8 @@ class Decider:
         usual = self.subject.usual.trace.cycles
         if not proof.public_forks and proof.cycles != usual:
             raise WrongResult(
-                f"two engines disagree: the prover counts {proof.cycles:,} cycles and a run {usual:,}"
+                f"two engines disagree: the prover counts {proof.cycles:,} cycles "
+                f"and a run {usual:,}"
             )
         loads = tuple(proof.unbounded_loads)
         return self._passed(bool(proof.balanced), method, loads, proof.public_forks)
@@ -166,7 +179,7 @@ class Decider:
         if sampler.runs < self.options.runs:
             sampler.fixed_versus_random(self.options.runs)
         if sampler.unfinished:
-            raise sampler.unfinished
+            self.subject.run(sampler.unfinished.run.inputs)  # now with the whole budget
         self._require_no_witness(sampler)
         assert sampler.other is not None
         confirm_cycles(self.core, *sampler.other)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..stats import classes
-from ..trace.core import Core
 from ..trace.inputs import Field, Kind
 from ..trace.records import Proof
 from .sampling import Sampler, differing_pair
@@ -14,6 +13,7 @@ from .subject import Subject, discloses
 
 _LARGEST_DOMAIN = 1 << 16
 _LARGEST_SPLIT = 1 << 10  # values that each get a proof of their own
+_CLOSING_FORKS = 5_000
 _BUDGET_FACTOR = 25  # a complete answer is worth more cycles than a sample
 
 
@@ -65,7 +65,9 @@ def paths_differ(enumeration: Enumeration) -> bool:
 
 def closing_proof(enumeration: Enumeration) -> Proof | None:
     """A proof that nothing but the enumerated inputs changes the time."""
-    core = enumeration.sampler.core
+    core = enumeration.sampler.core.with_budget(
+        1_000_000 + 200 * enumeration.sampler.cycles_per_run, _CLOSING_FORKS
+    )
     if discloses(core.job):
         return None  # other disclosed values than those of the runs could steer the code
     others = dict.fromkeys(enumeration.sampler.publics, Kind.SECRET)
@@ -88,9 +90,9 @@ def split_on_public_inputs(sampler: Sampler) -> Proof | None:
 def _prove_each(
     sampler: Sampler, fields: Sequence[Field], kinds: dict[Field, Kind]
 ) -> Proof | None:
-    core: Core = sampler.core
+    core = sampler.core.with_budget(sampler.subject.patience)
     size = classes.domain_size(fields, _LARGEST_SPLIT)
-    if size is None or size * sampler.cycles_per_run > core.max_cycles:
+    if size is None or size * sampler.cycles_per_run > sampler.core.max_cycles:
         return None
     balanced: set[int] = set()
     loads: set[int] = set()

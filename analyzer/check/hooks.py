@@ -92,7 +92,8 @@ class Flash:
             self.marks.append(JobMark(Marking.DECLASSIFY, at, 0, 0, address, length, why=why))
 
     def _returns_of(self, entry: int) -> list[int]:
-        found, address, end = [], entry, self._end_of(entry)
+        found: list[int] = []
+        address, end = entry, self._end_of(entry)
         has_symbol = any(s.is_function and s.address == entry for s in self._image.symbols)
         while address < end and (has_symbol or not found):
             word = self._word(address)

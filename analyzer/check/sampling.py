@@ -41,8 +41,7 @@ class Sampler:
         usual = subject.usual.trace
         self._untimed = usual.all_cycles - usual.cycles
         self.cycles_per_run = max(usual.all_cycles, 1)
-        # A secret loop count must not spend the whole budget on its first large value.
-        self._longest = min(core.max_cycles, max(50_000_000, 20 * usual.all_cycles))
+        self._patient_core = core.with_budget(subject.patience)
 
     @property
     def affordable_runs(self) -> int:
@@ -162,7 +161,7 @@ class Sampler:
         return classes.randomised(classes.repeated(self.base, count), self.secrets, self._generator)
 
     def _time(self, rows: Rows, engine: Engine = "fastest") -> Timings:
-        core = self.core.with_budget(self._longest)
+        core = self._patient_core
         timings = core.measure(rows, engine)
         if len(timings.cycles) < len(rows):
             try:

@@ -40,10 +40,17 @@ def _kind(core: Core, address: int) -> Literal["branch", "skip", "jump", "return
 
 
 def finding_at(core: Core, site: Site) -> Finding:
-    frames = tuple(Frame(symbol=core.job.function_at(address), address=address) for address in site)
-    return Finding(
-        symbol=frames[0].symbol, address=site[0], kind=_kind(core, site[0]), call_stack=frames
-    )
+    def frame(address: int) -> Frame:
+        return Frame(symbol=core.job.function_at(address), address=address)
+
+    frames = [frame(site[0])]
+    for call in site[1:]:
+        # A library routine may fall through into another, which the caller never named.
+        entries = (line[2] for line in core.lift(call).listing if line[0] in ("call", "jump"))
+        frames += [entry for entry in map(frame, entries) if entry.symbol != frames[-1].symbol]
+        frames.append(frame(call))
+    kind = _kind(core, site[0])
+    return Finding(symbol=frames[0].symbol, address=site[0], kind=kind, call_stack=tuple(frames))
 
 
 def guilty_sites(
@@ -53,8 +60,12 @@ def guilty_sites(
     fast, slow = witness
     core = fast.core
     others = [inputs for inputs in comparable if inputs not in (fast.inputs, slow.inputs)]
-    others = others[: _TRACED_CYCLES // (slow.trace.all_cycles + 1)]
-    traces = [fast.trace, slow.trace, *map(core.trace, others)]
+    traces, spent = [fast.trace, slow.trace], 0
+    for inputs in others:
+        if spent > _TRACED_CYCLES:
+            break
+        traces.append(core.with_budget(_TRACED_CYCLES + 2 * slow.trace.all_cycles).trace(inputs))
+        spent += _TRACED_CYCLES if traces[-1].stop else traces[-1].all_cycles
     traces = [t for t in traces if t.stop is None and t.disclosed == fast.trace.disclosed]
 
     sequences: dict[Site, list[int]] = defaultdict(list)

@@ -50,6 +50,14 @@ class Subject:
             self.run(inputs) if secret or public else Run(self.core, inputs, self.first.trace)
         )
 
+    @property
+    def patience(self) -> int:
+        """Cycles for a run or a proof, when a later step can still settle the cell.
+
+        A secret loop count, or a loop on a path that no input takes, would spend any budget.
+        """
+        return max(50_000_000, 20 * self.usual.trace.all_cycles)
+
     @cached_property
     def core_with_residue(self) -> Core:
         """Here whatever nothing initialised is a secret input too."""

@@ -48,11 +48,13 @@ class Core:
     def __init__(self, job: Job, max_cycles: int) -> None:
         self.job = job
         self.max_cycles = max_cycles
+        self._max_forks = _MOST_FORKS
         self._program = _core.Program(job.native())
 
-    def with_budget(self, max_cycles: int) -> "Core":
+    def with_budget(self, max_cycles: int, max_forks: int = _MOST_FORKS) -> "Core":
+        """The same core, for work that is not worth the whole budget."""
         limited = copy(self)
-        limited.max_cycles = max_cycles
+        limited.max_cycles, limited._max_forks = min(max_cycles, self.max_cycles), max_forks
         return limited
 
     @cached_property
@@ -101,20 +103,20 @@ class Core:
                 starts = range(field.offset, field.span.stop, field.element_size)
                 ranges += [(start, size, low % 0x10000, high - low) for start in starts]
         knowledge = bytes(known), bytes(unknown), bytes(secret), ranges
-        for unroll in (_UNROLL, _LONG_UNROLL):
-            raw = self._program.prove(*knowledge, self.max_cycles, _MOST_FORKS, unroll, oracle)
-            proof = Proof(**{**raw, "stop": _stop(raw["stop"])})
-            if not proof.widened or not (proof.stop or proof.balanced):
-                break
-            if unroll == _UNROLL:
-                widened = proof
-            elif proof.stop:
-                return widened
+
+        def attempt(unroll: int) -> Proof:
+            raw = self._program.prove(*knowledge, self.max_cycles, self._max_forks, unroll, oracle)
+            return Proof(**{**raw, "stop": _stop(raw["stop"])})
+
+        proof = attempt(_UNROLL)
+        if proof.widened and (proof.stop or proof.balanced):
+            unrolled = attempt(_LONG_UNROLL)
+            return proof if unrolled.stop else unrolled
         return proof
 
     def lift(self, address: int) -> Lifted:
-        *parts, fault = self._program.lift(address)
-        return Lifted(*parts, None if fault is None else Fault(fault))
+        listing, cycles, taken, following, fault = self._program.lift(address)
+        return Lifted(listing, cycles, taken, following, None if fault is None else Fault(fault))
 
     @cached_property
     def access_map(self) -> bytes:

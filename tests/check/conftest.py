@@ -1,0 +1,7 @@
+import pytest
+from check.cells import decider
+
+
+@pytest.fixture
+def decide(tmp_path):
+    return decider(tmp_path)

@@ -1,0 +1,129 @@
+"""What the prover calls known or public must not change when the secret does."""
+
+import random
+
+import pytest
+from native import opcodes, programs
+from native.jobs import INPUT_SIZE, RET, STATUS, WINDOW, core_for, ldi, random_state
+
+from avrleak.trace.job import SREG
+from avrleak.trace.records import Fault
+
+
+def random_masks(rng, secrecy):
+    """For each input byte, its unknown bits and its secret ones."""
+    unknown, secret = bytearray(INPUT_SIZE), bytearray(INPUT_SIZE)
+    for i in range(INPUT_SIZE):
+        unknown[i] = rng.choice([0, 0, 0xFF, 0x0F, 1 << rng.randrange(8), rng.getrandbits(8)])
+        if rng.random() < secrecy:
+            secret[i] = unknown[i] & rng.choice([0xFF, rng.getrandbits(8)])
+    return unknown, secret
+
+
+def varied(rng, state, mask):
+    noise = rng.choice([rng.randbytes(len(state))] * 4 + [bytes(len(state)), b"\xff" * len(state)])
+    return bytes(s & ~m | n & m for s, m, n in zip(state, mask, noise, strict=True))
+
+
+def number(memory):
+    """Without SP, which the prover keeps apart."""
+    return int.from_bytes(memory[:32] + memory[SREG:], "little")
+
+
+def holds(core, rng, state, unknown, secret, oracle=None, pairs=4):
+    """Whether there is a proof; if so, concrete runs must bear out all that it claims."""
+    proof = core._program.prove(
+        state, bytes(unknown), bytes(secret), [], 100_000, 10_000, 6, oracle
+    )
+    if proof["stop"]:
+        return False
+    values, unknown_bits, secret_bits = (number(proof[k]) for k in ("values", "unknown", "secret"))
+    for _ in range(pairs):
+        first = varied(rng, state, unknown)
+        a, b = core.trace(first), core.trace(varied(rng, first, secret))
+        if a.stop or b.stop:
+            assert proof["unbounded_loads"]
+            continue
+        assert number(a.memory) & ~unknown_bits == values
+        assert (number(a.memory) ^ number(b.memory)) & ~secret_bits == 0
+        assert a.cycles == b.cycles
+        assert proof["balanced"] or a.path == b.path
+        assert proof["public_forks"] or a.cycles == proof["cycles"]
+    return True
+
+
+@pytest.mark.parametrize("mcu", ["atmega328p", "atmega2560"])
+def test_every_instruction(mcu):
+    proved = set()
+    for opcode in opcodes.sample(7, 5):
+        core, states = opcodes.case(mcu, opcode, 7, 8)
+        rng = random.Random(opcode)
+        for attempt, state in enumerate(states):
+            unknown, secret = random_masks(rng, 0.6 if attempt else 0)
+            if attempt % 2 == 0:  # pointers that stay in the window
+                for i in (*range(26, 32), STATUS + 1, STATUS + 2):
+                    unknown[i] &= 3 * (i % 2 == 0 and i < 32 and attempt > 0)
+                    secret[i] &= unknown[i]
+            if core.trace(state).stop is None and holds(core, rng, state, unknown, secret):
+                proved.add(opcodes.encoding_of(opcode))
+    lacking = {"atmega328p": {"ld/6", "ld/7", "95d8", "9419", "9519"}, "atmega2560": set()}
+    assert set(opcodes.ENCODINGS) - proved == lacking[mcu]
+
+
+def program_holds(seed, oracle=None):
+    rng = random.Random(seed)
+    core = core_for("atmega88", programs.block(rng, size=10))
+    unknown, secret = random_masks(rng, rng.choice([0, 0.1, 0.3, 0.8]))
+    if rng.random() < 0.5:
+        unknown[WINDOW:] = secret[WINDOW:] = bytes(INPUT_SIZE - WINDOW)
+    return holds(core, rng, random_state(rng, core.job.mcu), unknown, secret, oracle, pairs=8)
+
+
+def test_random_programs():
+    assert sum(map(program_holds, range(2500))) > 1000
+
+
+@pytest.mark.slow
+def test_many_random_programs():
+    assert sum(map(program_holds, range(2500, 40_000))) > 15_000
+
+
+def test_random_programs_with_the_solver():
+    from avrleak.symbolic.budget import Budget
+    from avrleak.symbolic.oracle import Oracle
+
+    helped = [seed for seed in range(250) if program_holds(seed, Oracle(Budget()))]
+    assert set(helped) > {seed for seed in range(250) if program_holds(seed)}
+
+
+def prove(words, secret_registers):
+    mask = bytes(0xFF * (i in secret_registers) for i in range(INPUT_SIZE))
+    program = core_for("atmega328p", words)._program
+    return program.prove(bytes(INPUT_SIZE), mask, mask, [], 100_000, 1000, 6, None)
+
+
+def test_a_store_at_base_plus_index_taints_that_range_alone():
+    andi, subi, sbci = (
+        programs.immediate(op, d, k)
+        for op, d, k in [(0x7000, 30, 0x3F), (0x5000, 30, -0x1E0), (0x4000, 31, -0x1E0 >> 8)]
+    )
+    spill, reload, store_r16 = [0x93EF, 0x93FF], [0x91BF, 0x91AF], 0x930C
+    proof = prove([andi, ldi(31, 0), subi, sbci, *spill, *reload, store_r16, RET], {16, 30})
+    tainted = [address for address in range(0x100, 0x800) if proof["secret"][address]]
+    assert tainted == list(range(0x1E0, 0x220))
+
+
+def test_an_unbounded_store_ends_the_proof():
+    assert prove([0x8300, RET], {30, 31})["stop"][0] == Fault.UNKNOWN_STORE
+
+
+def test_a_branch_to_the_next_instruction_is_no_proof():
+    lsr_r24, brcs_next = 0x9586, 0xF000
+    assert prove([lsr_r24, brcs_next, RET], {24})["stop"][0] == Fault.UNEQUAL_ARMS
+
+
+def test_what_a_secret_branch_writes_is_secret():
+    sbrc_r24_0 = 0xFD80
+    proof = prove([ldi(18, 4), sbrc_r24_0, ldi(18, 5), RET], {24})
+    assert proof["balanced"] == [2]
+    assert (proof["values"][18], proof["secret"][18]) == (4, 1)
