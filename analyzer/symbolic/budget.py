@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass
 
+BYTES_PER_TERM = 900  # with its samples and its entries in the tables
+
 
 @dataclass(frozen=True)
 class Budget:

@@ -117,7 +117,7 @@ def make_project(core: Core, meter: Meter) -> Any:
     )
     interpreter = Interpreter(core, meter)
     plugins = {
-        "avr": AvrState(interpreter.start(), interpreter, Exporter(interpreter.variables)),
+        "avr": AvrState(interpreter.start(), interpreter, Exporter(interpreter.variables.names)),
         "registers": DataSpace(archinfo.Endness.LE),
         "memory": DataSpace(archinfo.Endness.BE),  # angr's habit: bytes in the order of addresses
     }

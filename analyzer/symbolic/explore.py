@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .interpreter import BYTES_PER_TERM, Interpreter, Join
+from .budget import BYTES_PER_TERM
+from .interpreter import Interpreter, Join
 from .machine import Machine, Path
 
 State = Any  # angr's, with the plugin `avr`

@@ -1,13 +1,12 @@
 """Formulas as claripy's trees, for those who use angr themselves."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .formula import Term, Value, cone
 from .library import claripy
 from .smt import argument_widths
-from .variables import Variables
 
 
 def _bit(condition: Any) -> Any:
@@ -30,8 +29,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 class Exporter:
-    def __init__(self, variables: Variables) -> None:
-        self._names = variables.names
+    def __init__(self, names: Mapping[Term, str]) -> None:
+        self._names = names
         self._trees: dict[Term, Any] = {}
 
     def vector(self, value: Value, width: int) -> Any:

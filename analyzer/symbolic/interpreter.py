@@ -9,14 +9,13 @@ from ..trace.job import SREG, Marking
 from ..trace.records import Fault, Lifted
 from ..trace.terms import OPERATIONS, Listing
 from .access import Bus, PathEnds
-from .budget import Meter
+from .budget import BYTES_PER_TERM, Meter
 from .formula import Formulas, Term, Value
 from .machine import Machine
 from .operations import compute, word
 from .questions import QUICK, Questions
 from .variables import Variables
 
-BYTES_PER_TERM = 900  # with its samples and its entries in the tables
 _MOST_TARGETS = 512
 _DEPTH_CHANGES = {"call": 1, "call_to": 1, "return_to": -1}
 _Lines = list[Value | None]

@@ -73,17 +73,18 @@ class Judge:
         self.site: int | None = None
 
     def decide(self) -> Solution:
-        leak = None
+        best = None
         try:
             for solution in self._tries():
-                leak = solution
+                best = solution
         except _Faulted as faulted:
             return faulted.solution
-        except GaveUp as reason:
-            leak = leak or Solution("unknown", address=self.site, reason=str(reason))
-            leak = replace(leak, spent_budget=True)
-        assert leak is not None
-        return replace(leak, unbounded_loads=tuple(sorted(self.interpreter.bus.unbounded_loads)))
+        except (GaveUp, MemoryError) as error:
+            reason = error if isinstance(error, GaveUp) else self.meter.out_of_memory()
+            best = best or Solution("unknown", address=self.site, reason=str(reason))
+            best = replace(best, spent_budget=True)
+        assert best is not None
+        return replace(best, unbounded_loads=tuple(sorted(self.interpreter.bus.unbounded_loads)))
 
     def _tries(self) -> Iterator[Solution]:
         """Each is true, and says more than the one before."""
@@ -110,6 +111,7 @@ class Judge:
                     yield leak
             if leak and not self.extremes:
                 return
+        assert explorer.left_out is None
         self.site = self._suspect()
         solution = (
             leak or self._leak(runs, None) or self.doubt or Solution("balanced", address=self.site)
@@ -153,7 +155,7 @@ class Judge:
         split: Callable[[Model], Sequence[Model]],
         replays: Callable[[Sequence[Model]], bool],
     ) -> Sequence[Model] | None:
-        """A model for each run, which the native core confirms, with as little residue as can be."""
+        """A model for each run that the native core confirms, with the least residue."""
         f, residue = self.formulas, self.variables.residue
 
         def without(models: Sequence[Model], dropped: set[Term]) -> list[Model]:

@@ -129,7 +129,7 @@ class DataSpace(angr.SimStatePlugin):  # type: ignore[misc]
 
     def load(self, addr: Any, size: Any = 1, endness: str | None = None, **_: object) -> Any:
         avr = self.state.avr
-        if addr in ("ip", "pc") if isinstance(addr, str) else False:
+        if isinstance(addr, str) and addr in ("ip", "pc"):
             return claripy.BVV(avr.machine.pc, 32)
         values = [avr.peek(address) for address in self._extent(addr, size)]
         return avr.little_endian(values if (endness or self.endness) == "Iend_LE" else values[::-1])

@@ -19,7 +19,7 @@ QUICK, PATIENT = 2_000, 100_000  # efforts: hundredths of a second, and a few se
 class Questions:
     def __init__(self, formulas: Formulas, meter: Meter) -> None:
         self.formulas, self.meter = formulas, meter
-        self.samples = Samples()
+        self.samples = Samples(meter)
         self._solved: dict[Term, Model | None] = {}
 
     def is_sampled(self, condition: Value) -> bool:

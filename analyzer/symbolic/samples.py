@@ -1,18 +1,18 @@
 """Evaluates formulas on many assignments at once. That can show what is possible, and no more."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .budget import BYTES_PER_TERM, Meter
 from .formula import Term, Value, cone
 
-Lanes = NDArray[Any]  # a value for each assignment
+Lanes: TypeAlias = Any  # an array with a value for each assignment
 Model = Mapping[Term, int]  # of variables; one that is left out is 0
 
 LANES = 256
-_TYPES = [np.uint8] * 9 + [np.uint16] * 8 + [np.uint32] * 16 + [np.uint64] * 32
+_TYPES: list[Any] = [np.uint8] * 9 + [np.uint16] * 8 + [np.uint32] * 16 + [np.uint64] * 32
 _CORNERS = np.array([0, 2**64 - 1, 1, 0x80, 0x7F, 2, 0xFE, 0], dtype=np.uint64)
 _UNIFORM, _MIXED = 16, 96  # where the first two kinds of lane end
 
@@ -26,7 +26,7 @@ def _concat(term: Term, upper: Lanes, lower: Lanes) -> Lanes:
     return upper.astype(_TYPES[term.width]) << term.number | lower
 
 
-_OPERATIONS: dict[str, Callable[..., Lanes]] = {
+_OPERATIONS: dict[str, Callable[..., Any]] = {
     "not": lambda _, a: ~a,
     "and": lambda _, a, b: a & b,
     "or": lambda _, a, b: a | b,
@@ -58,8 +58,10 @@ def _draw(variable: Term) -> Lanes:
 class Samples:
     """The same variables always get the same values."""
 
-    def __init__(self, draw: Callable[[Term], Lanes] = _draw, lanes: int = LANES) -> None:
-        self._draw, self._lanes = draw, lanes
+    def __init__(
+        self, meter: Meter | None, draw: Callable[[Term], Lanes] = _draw, lanes: int = LANES
+    ) -> None:
+        self._meter, self._draw, self._lanes = meter, draw, lanes
         self._values: dict[Term, Lanes] = {}
 
     @classmethod
@@ -67,13 +69,16 @@ class Samples:
         def draw(variable: Term) -> Lanes:
             return np.array([model.get(variable, 0) for model in models], dtype=np.uint64)
 
-        return cls(draw, len(models))
+        return cls(None, draw, len(models))
 
     def __getitem__(self, value: Value) -> Lanes:
         if isinstance(value, int):
             return np.full(self._lanes, value, _TYPES[value.bit_length()])
         values = self._values
         for term in cone([value], values):
+            if self._meter and not term.serial % 256:
+                self._meter.check_time()
+                self._meter.check_memory(term.serial * BYTES_PER_TERM)
             if term.args:
                 args = [
                     values[a] if isinstance(a, Term) else self._constant(term, a) for a in term.args

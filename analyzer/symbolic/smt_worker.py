@@ -4,6 +4,7 @@ A request is `(nodes, effort, seconds, memory_mb)`. Each node is `(op, width, nu
 and the last one must be 1. The reply is the variables' values in order, or a word.
 """
 
+import importlib
 import os
 import pickle
 import resource
@@ -130,7 +131,7 @@ def main() -> None:
     os.dup2(2, 1)  # whatever the library prints stays out of the replies
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sys.path.append(sys.argv[1])
-    import bitwuzla
+    bitwuzla = importlib.import_module("bitwuzla")
 
     at_start = _address_space()
     while True:
