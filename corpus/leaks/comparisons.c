@@ -1,0 +1,43 @@
+// A comparison's result lives in the flags, and a compiler's way to read a flag is to branch.
+#include <stdbool.h>
+#include <string.h>
+
+#include "masks.h"
+
+bool is_zero_plain(uint16_t s) { return s == 0; }
+
+uint8_t is_zero_fixed(uint16_t s) { return below(s, 1); }
+
+// Both values are below 2^31, so the top bit of their difference says which is larger.
+void compare_swap_plain(uint32_t pair[2]) {
+    // In two steps: at -O0, clang 16 and later compile -(x >> 31) to a wrong sbc.
+    uint32_t borrow = (pair[1] - pair[0]) >> 31;
+    uint32_t swap = (pair[0] ^ pair[1]) & -borrow;
+    pair[0] ^= swap;
+    pair[1] ^= swap;
+}
+
+void compare_swap_fixed(uint32_t pair[2]) {
+    uint32_t swap = (pair[0] ^ pair[1]) & mask32(below(0x7fff, (pair[1] - pair[0]) >> 16));
+    pair[0] ^= swap;
+    pair[1] ^= swap;
+}
+
+uint8_t equal_plain(const uint8_t *a, const uint8_t *b, uint8_t length) {
+    return memcmp(a, b, length) == 0;
+}
+
+uint8_t equal_fixed(const uint8_t *a, const uint8_t *b, uint8_t length) {
+    uint8_t difference = 0;
+    for (uint8_t i = 0; i < length; i++) difference = opaque8(difference | (a[i] ^ b[i]));
+    return below(difference, 1);
+}
+
+void prefix_plain(uint8_t to[8], const uint8_t from[8], uint8_t length) {
+    memcpy(to, from, length);
+    memset(to + length, 0, 8 - length);
+}
+
+void prefix_fixed(uint8_t to[8], const uint8_t from[8], uint8_t length) {
+    for (uint8_t i = 0; i < 8; i++) to[i] = from[i] & mask8(below(i, length));
+}
