@@ -180,16 +180,20 @@ def test_only_what_would_recur_is_kept(steps, monkeypatch, verdict, reason, seco
     assert steps().count("analyse") == analyses
 
 
+def imported_files(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for name in (module, *(module / alias.name for alias in node.names)):
+                if name.with_suffix(".py").is_file():
+                    yield name.with_suffix(".py")
+
+
 def test_the_fingerprint_covers_all_that_the_engines_import():
-    package = fingerprint.PACKAGE
-    covered = set(fingerprint.engine_files())
-    outside = set()
-    for file in covered:
-        if file.suffix != ".py" or file.parent.name == "matrix":
-            continue
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                module = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-                names = [module, *(module / alias.name for alias in node.names)]
-                outside |= {p for name in names if (p := name.with_suffix(".py")).is_file()}
-    assert sorted(str(path.relative_to(package)) for path in outside - covered) == []
+    entries = ("image/load.py", "check/cell.py", "check/sources.py")
+    reached, new = set(), {fingerprint.PACKAGE / name for name in entries}
+    while new:
+        reached |= new
+        new = {other for file in new for other in imported_files(file)} - reached
+    assert fingerprint.PACKAGE / "symbolic" / "solve.py" in reached
+    assert reached - set(fingerprint.engine_files()) == set()
