@@ -37,6 +37,7 @@ class Frame(Record):
     address: int = Field(description="the byte address of the instruction, or of the call")
     file: str | None = None
     line: int | None = None
+    inlined_at: tuple[str, ...] = Field((), description="file:line of each use, innermost first")
 
 
 class ListingLine(Record):

@@ -78,10 +78,13 @@ class _Locator:
         )
 
     def _with_line(self, frame: Frame) -> Frame:
-        source = next(iter(self._frames.get(frame.address, ())), None)
-        if source is None:
+        if not self._frames.get(frame.address):
             return frame
-        return frame.model_copy(update={"file": self._shown(source.file), "line": source.line})
+        source, *uses = self._frames[frame.address]
+        inlined_at = tuple(f"{self._shown(use.file)}:{use.line}" for use in uses)
+        return frame.model_copy(
+            update={"file": self._shown(source.file), "line": source.line, "inlined_at": inlined_at}
+        )
 
     def _shown(self, path: Path) -> str:
         root = next((root for root in self._roots if path.is_relative_to(root)), None)

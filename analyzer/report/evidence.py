@@ -33,6 +33,12 @@ def source_text(finding: Finding) -> str:
 
 
 def cause(finding: Finding) -> str:
+    """The line of a small inline function says little without the place that uses it."""
+    uses = next((frame.inlined_at for frame in finding.call_stack if frame.line), ())
+    return _action(finding) + (f"; inlined at {', from '.join(uses)}" if uses else "")
+
+
+def _action(finding: Finding) -> str:
     action = _ACTION[finding.kind]
     if finding.helper is None:
         at = f"{finding.instruction} at " if finding.instruction else "at "
