@@ -13,7 +13,7 @@ from .formula import Formulas, Term, Value, cone, facts, is_secret
 from .samples import Model, Samples, value_in
 from .smt import satisfy
 
-QUICK, PATIENT = 2_000, 100_000  # efforts: hundredths of a second, and a few seconds
+QUICK, PATIENT = 2_000, 100_000  # efforts: hundredths of a second, and about a second
 
 
 class Questions:

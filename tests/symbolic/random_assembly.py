@@ -8,7 +8,10 @@ from itertools import count
 
 SECRET, PUBLIC, MIXED = (24, 25, 16), (22, 23), (17, 18, 19)
 POOL = SECRET + PUBLIC + MIXED
-BRANCHES = "breq brne brcs brcc brmi brpl brlt brge brvs brvc brhs brhc brts brtc".split()  # noqa: SIM905
+BINARY = ("add", "adc", "sub", "sbc", "and", "or", "eor", "mov")
+UNARY = ("com", "neg", "inc", "dec", "lsr", "asr", "ror", "lsl", "rol", "swap")
+BRANCHES = ("breq", "brne", "brcs", "brcc", "brmi", "brpl", "brlt", "brge")
+BRANCHES += ("brvs", "brvc", "brhs", "brhc", "brts", "brtc")
 
 
 class Code:
@@ -65,9 +68,9 @@ class Writer:
     def one_cycle(self):
         r, d = self.random, self.target()
         forms = [
-            f"{r.choice(['add', 'adc', 'sub', 'sbc', 'and', 'or', 'eor', 'mov'])} r{d}, r{self.source()}",
+            f"{r.choice(BINARY)} r{d}, r{self.source()}",
             f"{r.choice(['subi', 'sbci', 'andi', 'ori', 'ldi'])} r{d}, {self.byte()}",
-            f"{r.choice(['com', 'neg', 'inc', 'dec', 'lsr', 'asr', 'ror', 'lsl', 'rol', 'swap'])} r{d}",
+            f"{r.choice(UNARY)} r{d}",
             f"{r.choice(['bst', 'bld'])} r{d}, {r.randrange(8)}",
         ]
         return r.choices(forms, (4, 3, 3, 1))[0]

@@ -66,7 +66,7 @@ class Writer:
                 f"for (uint8_t i = 0; i < 4; i++) {{ if (b[i] == {e(0)}) break; {a} }}",
                 f"{{ volatile uint8_t copy = s; if (copy ^ {r.choice('ssu')}) {{ {a} }} }}",
                 f"{{ volatile uint8_t bit = s & 1; if (bit) sink = 1; {a} if (!bit) sink = 1; }}",
-                f'{{ uint8_t d = {e(1)} & 3; AVRLEAK_DECLASSIFY(&d, 1, "test"); if (d) {{ {a} }} }}',
+                f'{{ uint8_t d = {e(1)} & 3; AVRLEAK_DECLASSIFY(&d, 1, "why"); if (d) {{ {a} }} }}',
                 f"switch ({r.choice(('p', 'p', e(0)))} & 15) {{ {cases} }}",
             ]
         )

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+from symbolic.kit import assembly, link
 
 from avrleak.errors import AvrleakError
 from avrleak.symbolic.audit import MergeAtJoins, load_project
 from avrleak.symbolic.library import angr
 from avrleak.trace.records import Fault
-from symbolic.kit import assembly, link
 
 MANUAL = Path(__file__).parents[2] / "docs" / "angr.md"
 CODE = assembly(

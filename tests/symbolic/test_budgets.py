@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from symbolic.kit import BUDGET, core_of, link
 
 from avrleak.symbolic.budget import Meter, TooHard
 from avrleak.symbolic.formula import Formulas
 from avrleak.symbolic.smt import satisfy
 from avrleak.symbolic.solve import solve
-from symbolic.kit import BUDGET, core_of, link
 
 SOURCE = """
 #include <stdint.h>

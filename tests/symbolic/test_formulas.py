@@ -4,6 +4,7 @@ from itertools import product
 from random import Random
 
 import pytest
+from symbolic.kit import BUDGET
 
 from avrleak.symbolic.budget import Meter
 from avrleak.symbolic.formula import Formulas, Term, facts
@@ -12,7 +13,6 @@ from avrleak.symbolic.questions import Questions
 from avrleak.symbolic.samples import Samples, value_in
 from avrleak.symbolic.smt import satisfy
 from avrleak.trace.terms import OPERATIONS
-from symbolic.kit import BUDGET
 
 LIMITS = (5, 7, 1)
 POINTS = list(product(*(range(limit + 1) for limit in LIMITS)))

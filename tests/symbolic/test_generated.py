@@ -1,7 +1,6 @@
 """No verdict on a random program is wrong, and nearly all are decided."""
 
 import pytest
-
 from symbolic.generated import BATCH, tally_of
 
 

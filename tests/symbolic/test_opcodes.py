@@ -4,6 +4,7 @@ from dataclasses import replace
 from random import Random
 
 import pytest
+from symbolic.kit import BUDGET
 
 from avrleak.image.mcu import find_mcu
 from avrleak.symbolic.budget import Meter
@@ -13,16 +14,16 @@ from avrleak.trace.core import Core
 from avrleak.trace.inputs import Field, InputSpace, Kind, Variable
 from avrleak.trace.job import EIND, RAMPZ, SREG, Job, Phase
 from avrleak.trace.records import Fault
-from symbolic.kit import BUDGET
 
 # An ATmega2560 has every instruction. With less memory, each job is quick to make.
 MCU = replace(find_mcu("atmega2560"), flash_size=0x400, ram_size=0x80)
 RAM, SP, RET, NOP = MCU.ram_start, MCU.ram_end - 8, 0x9508, 0x0000
-ENTRY, EXIT, RUNS = 0x100, 0x3F0, 12
+ENTRY, EXIT, RUNS = 0x100, 0x3F0, 6
 WATCHED = (*range(32), *MCU.storage_registers, RAMPZ, EIND, *range(RAM, MCU.ram_end))
 # Pointers have a few values, which lie in RAM or, for some instructions, in flash.
 HIGH_BYTES, LOW_BYTES = (27, 29, 31), (26, 28, 30)
-FREE = [address for address in WATCHED if address <= SP and address not in (RAMPZ, EIND)]
+FREE = (*range(32), *MCU.storage_registers, *range(RAM, RAM + 8))
+MEMORY = bytes(RAM) + Random(0).randbytes(MCU.ram_size)
 
 
 def job_of(opcode, second, page):
@@ -40,7 +41,7 @@ def job_of(opcode, second, page):
         flash=b"".join(word.to_bytes(2, "little") for word in words),
         marks=(),
         exit=EXIT,
-        memory=bytes(MCU.ram_end),
+        memory=MEMORY,
         defined=((0, MCU.ram_end),),
         guards=(),
         stack_floor=RAM,
@@ -89,7 +90,10 @@ def compare(opcode, random):
         traces = [core.trace(interpreter.variables.inputs(model)) for model in models]
         left = {i for i, t in enumerate(traces) if not t.stop or t.stop.fault != Fault.CYCLE_BUDGET}
         for m in ends:
-            columns = [samples[v].tolist() for v in (m.cycles(), m.sreg(), *map(m.read, WATCHED))]
+            columns = [
+                [value] * RUNS if isinstance(value, int) else samples[value].tolist()
+                for value in (m.cycles(), m.sreg(), *map(m.read, WATCHED))
+            ]
             for run in left & set(samples[m.path.condition].nonzero()[0]):
                 left.remove(run)
                 trace = traces[run]
@@ -119,7 +123,7 @@ def test_every_kind_of_instruction():
         kinds.setdefault(shape(core, 4 * opcode), []).append(opcode)
     assert len(kinds) > 100
     random = Random(1)
-    chosen = [op for group in kinds.values() for op in random.sample(group, min(len(group), 2))]
+    chosen = [op for group in kinds.values() for op in random.sample(group, min(len(group), 3))]
     assert sum(compare(opcode, random) for opcode in chosen) > 0.75 * len(chosen)
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from symbolic.kit import BUDGET, assembly, call_of, link
 
 from avrleak.check.cell import analyse
 from avrleak.check.options import Options
 from avrleak.symbolic.oracle import Oracle
 from avrleak.trace.terms import Question
-from symbolic.kit import BUDGET, assembly, call_of, link
 
 NO_CLAIM = (0, 0xFFFF, False)
 # Lines 0 to 4: zero, true, a secret byte, a public byte, and a secret that is 0x40 or 0x42.

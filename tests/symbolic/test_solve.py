@@ -1,12 +1,12 @@
 """Verdicts from the entry, with no sampling or proving before them."""
 
 import pytest
+from symbolic.kit import BUDGET, MAX_CYCLES, assembly, core_of, link
 
 from avrleak.spec.prototype import parse_random_source
 from avrleak.symbolic.solve import solve
 from avrleak.trace import simavr
 from avrleak.trace.records import Fault
-from symbolic.kit import BUDGET, MAX_CYCLES, assembly, core_of, link
 
 SOURCE = """
 #include <stdint.h>
@@ -47,10 +47,14 @@ void hang(uint32_t x) { if (x == 0xfeedface) for (;;); }
 void frame(uint8_t n) { volatile uint8_t a[n]; a[0] = 1; }
 
 void told(uint8_t s) { uint8_t b = s & 1; AVRLEAK_DECLASSIFY(&b, 1, "why"); if (s & 1) sink = 1; }
-void half_told(uint8_t s) { uint8_t b = s & 1; AVRLEAK_DECLASSIFY(&b, 1, "why"); if (s & 2) sink = 1; }
+void half_told(uint8_t s) {
+    uint8_t b = s & 1; AVRLEAK_DECLASSIFY(&b, 1, "why"); if (s & 2) sink = 1;
+}
 void marked(void) { uint16_t x; AVRLEAK_SECRET(&x, 2); if (x == 4242) sink = 1; }
 void marked_public(void) { uint16_t x; AVRLEAK_PUBLIC(&x, 2); if (x == 4242) sink = 1; }
-void window(uint8_t s) { if (s) sink = 1; AVRLEAK_BEGIN(); sink = s; AVRLEAK_END(); if (s > 9) sink = 2; }
+void window(uint8_t s) {
+    if (s) sink = 1; AVRLEAK_BEGIN(); sink = s; AVRLEAK_END(); if (s > 9) sink = 2;
+}
 void in_window(uint8_t s) { sink = s; AVRLEAK_BEGIN(); if (s == 77) sink = 1; AVRLEAK_END(); }
 __attribute__((noinline)) void fill(uint8_t *p, uint8_t n) { while (n--) *p++ = sink; }
 void drawn(void) { uint16_t x; fill((uint8_t *)&x, 2); if (x == 4242) sink = 1; }
@@ -58,8 +62,8 @@ void make(uint8_t *key, uint8_t seed) { if (seed) sink = 1; key[0] = seed & 0x0f
 void use_low(uint8_t *key) { if (key[0] & 0x01) sink = 1; }
 void use_high(uint8_t *key) { if (key[0] & 0x10) sink = 1; }
 """
-SWITCH = """andi r24, 1; lsl r24; ldi r30, pm_lo8(1f); ldi r31, pm_hi8(1f); add r30, r24; adc r31, r1
-    {jump}; 1: nop; ret; {second}; ret"""
+SWITCH = """andi r24, 1; lsl r24; ldi r30, pm_lo8(1f); ldi r31, pm_hi8(1f)
+    add r30, r24; adc r31, r1; {jump}; 1: nop; ret; {second}; ret"""
 CODE = assembly(
     empty_arms="lsr r24; brcs .+0; ret",
     equal_arms="sbrc r24, 0; inc r25; ret",
@@ -76,7 +80,8 @@ CODE = assembly(
     reserved="cpi r24, 0x42; cpc r25, r24; brne 1f; .word 0xffff; 1: ret",
     deep="cpi r24, 0x42; brne 2f; 1: push r0; rjmp 1b; 2: ret",
     unbalanced="cpi r24, 0x42; brne 1f; pop r2; pop r3; push r0; push r3; push r2; 1: ret",
-    into_sreg="clz; ldi r31, 0; ldi r30, 0x5f; sbrc r24, 0; ldi r30, 2; ldi r25, 2; st Z, r25; breq .+0; ret",
+    into_sreg="clz; ldi r31, 0; ldi r30, 0x5f; sbrc r24, 0; ldi r30, 2"
+    "; ldi r25, 2; st Z, r25; breq .+0; ret",
 )
 
 
