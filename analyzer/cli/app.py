@@ -20,6 +20,7 @@ _COMMANDS = {
     "merge": ("reports", "merge"),
     "report": ("reports", "report"),
     "init": ("init", "init"),
+    "helpers": ("helpers", "helpers"),
     "mcus": ("mcus", "mcus"),
     "doctor": ("doctor", "doctor"),
     "compilers": ("compilers", "app"),

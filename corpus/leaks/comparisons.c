@@ -10,17 +10,19 @@ uint8_t is_zero_fixed(uint16_t s) { return below(s, 1); }
 
 // Both values are below 2^31, so the top bit of their difference says which is larger.
 void compare_swap_plain(uint32_t pair[2]) {
+    uint32_t a = pair[0], b = pair[1];
     // In two steps: at -O0, clang 16 and later compile -(x >> 31) to a wrong sbc.
-    uint32_t borrow = (pair[1] - pair[0]) >> 31;
-    uint32_t swap = (pair[0] ^ pair[1]) & -borrow;
-    pair[0] ^= swap;
-    pair[1] ^= swap;
+    uint32_t borrow = (b - a) >> 31;
+    uint32_t swap = (a ^ b) & -borrow;
+    pair[0] = a ^ swap;
+    pair[1] = b ^ swap;
 }
 
 void compare_swap_fixed(uint32_t pair[2]) {
-    uint32_t swap = (pair[0] ^ pair[1]) & mask32(below(0x7fff, (pair[1] - pair[0]) >> 16));
-    pair[0] ^= swap;
-    pair[1] ^= swap;
+    uint32_t a = pair[0], b = pair[1];
+    uint32_t swap = (a ^ b) & mask32(below(0x7fff, (b - a) >> 16));
+    pair[0] = a ^ swap;
+    pair[1] = b ^ swap;
 }
 
 uint8_t equal_plain(const uint8_t *a, const uint8_t *b, uint8_t length) {

@@ -3,12 +3,13 @@
 
 uint16_t mod3_plain(uint16_t x) { return x % 3; }
 
-// 256, 16 and 4 are all 1 mod 3, so adding digits keeps the residue.
+// 256, 16 and 4 are all 1 mod 3, so adding digits keeps the residue. Left visible, such a sum
+// is a product to clang 19.
 uint16_t mod3_fixed(uint16_t x) {
-    x = (x >> 8) + (x & 255);  // at most 510
-    x = (x >> 4) + (x & 15);   // 45
-    x = (x >> 2) + (x & 3);    // 13
-    x = (x >> 2) + (x & 3);    // 5
+    x = opaque16(x >> 8) + (x & 255);  // at most 510
+    x = opaque16(x >> 4) + (x & 15);   // 45
+    x = opaque16(x >> 2) + (x & 3);    // 13
+    x = opaque16(x >> 2) + (x & 3);    // 5
     return x - (3 & mask16(below(2, x)));
 }
 

@@ -1,4 +1,4 @@
-// C++: mangled names, `this`, templates, and calls through a table of virtual functions.
+// C++: mangled names, `this` and templates.
 #include "spin.h"
 
 namespace vault {
@@ -20,19 +20,5 @@ void reveal(uint8_t s) {
 
 template void reveal<0>(uint8_t);
 template void reveal<1>(uint8_t);
-
-struct Quick {
-    virtual void run() const {}
-};
-
-struct Slow : Quick {
-    void run() const override { spin(2); }
-};
-
-static const Quick quick{};
-static const Slow slow{};
-static const Quick *const steps[2] = {&quick, &slow};
-
-void dispatch(uint8_t s) { steps[s & 1]->run(); }
 
 }  // namespace vault

@@ -1,6 +1,7 @@
 """The suite's expectations and avrleak's verdicts, against simavr on every input."""
 
 import pytest
+
 from avrleak.check.cell import analyse
 from avrleak.check.convention import return_register
 from avrleak.result import Verdict

@@ -100,7 +100,9 @@ def test_an_image_without_names_gives_the_same_cycles(project, image):
     assert [result["verdict"] for result in nameless] == ["proven", "leak"]
     for ours, theirs in zip(nameless, named, strict=True):
         assert ours["cycles"] == theirs["cycles"]
-        assert [f["address"] for f in ours["findings"]] == [f["address"] for f in theirs["findings"]]
+        assert [f["address"] for f in ours["findings"]] == [
+            f["address"] for f in theirs["findings"]
+        ]
     project.run("replay", "report.json", at["unlock"])
 
 
@@ -138,6 +140,25 @@ def test_cpp_names_are_written_and_shown_demangled(project):
     assert result["name"] == "vault::Lock::wait"
     (finding,) = result["findings"]
     assert finding["call_stack"][-1]["symbol"] == "vault::Lock::wait() const"
+
+
+def test_a_finding_in_an_inline_function_names_its_use(project):
+    project.write(
+        "inline.c",
+        """static inline __attribute__((always_inline)) void wait(char count) {
+            for (volatile char left = count; left;) left--;
+        }
+        void twice(char known, char hidden) {
+            wait(known);
+            wait(hidden);
+        }
+        """,
+    )
+    call = ("inline.c", "--call", "void twice(char known = 2, secret char hidden)")
+    output = project.run("check", *call, "--json", "report.json", status=1)
+    (finding,) = project.read("report.json")["results"][0]["findings"]
+    assert (finding["line"], finding["call_stack"][0]["inlined_at"]) == (2, ["inline.c:6"])
+    assert "inlined at inline.c:6" in output
 
 
 def test_a_forgotten_global_is_pointed_out(project):
