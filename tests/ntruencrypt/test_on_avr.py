@@ -90,7 +90,7 @@ def builds_to_simulate():
 
 
 @vectors.needs_vectors
-@pytest.mark.parametrize(("name", "variant"), builds_to_simulate())
+@pytest.mark.parametrize(("name", "variant"), list(builds_to_simulate()))
 def test_reference_vectors(name, variant, tmp_path):
     expected = "proven" if variant in ("ct", "avr") else "leak"
     assert verdicts(tmp_path, name, variant, list(reference_calls(name))) == {expected}

@@ -1,4 +1,4 @@
-// void ntru_sparse_product(uint16_t *w, const uint16_t *u, const uint16_t *positions, uint16_t count)
+// ntru_sparse_product(uint16_t *w, const uint16_t *u, const uint16_t *positions, uint16_t count)
 //
 // The method of sparse_ct.c, with ten coefficients of w in registers: 83 cycles for each position
 // and block, of which 60 are the loads and sums. `count` is from 1 to 255.
