@@ -36,7 +36,8 @@ static inline uint32_t multiply(uint16_t a, uint16_t b) {
     return (uint32_t)a * b;
 #else
     uint32_t product = 0, addend = a;
-    for (uint8_t i = 0; i < 16; i++, b >>= 1, addend <<= 1) product += addend & mask32(b);
+    // With a visible count, -O3 unrolls this past a small core's flash.
+    for (uint8_t i = opaque8(16); i; i--, b >>= 1, addend <<= 1) product += addend & mask32(b);
     return product;
 #endif
 }
