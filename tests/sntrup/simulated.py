@@ -21,14 +21,14 @@ def _toml(value):
     return json.dumps(f"hex:{value.hex()}" if isinstance(value, bytes) else value)
 
 
-def call_on(scheme, name, prototype, examples, harness=None, **keys):
+def call_on(scheme, name, prototype, examples, harness=None, defines=(), **keys):
     """A call with the sources that the built-in suite's call `variant/function` has."""
     return {
         "name": f"{name}/{prototype.partition('(')[0].split()[-1]}",
         "prototype": prototype,
         "sources": sources_of(f"{scheme.name}/{name}") + ([str(harness)] if harness else []),
         "include": [str(LIBRARY)],
-        "defines": [f"SNTRUP_P={scheme.p}"],
+        "defines": [f"SNTRUP_P={scheme.p}", *defines],
         "examples": examples,
         **keys,
     }

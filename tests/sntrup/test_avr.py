@@ -186,6 +186,8 @@ def test_no_array_stays_on_the_stack(tmp_path, variant):
             f"uint8_t after_{operation}",
             [inputs | {"returns": 1}],
             HARNESS / "residue.c",
+            # Karatsuba's recursion leaves five frames for each ring.
+            defines=[f"LIMIT={350 if variant == 'ct' else 200}"],
             declassify=RETRY if "keygen" in operation else [],
         )
         for operation, inputs in operations.items()

@@ -4,7 +4,6 @@
 #include "internal/params.h"
 
 #define DEPTH 10800
-#define LIMIT 400
 
 static __attribute__((noinline)) void clear_stack(void) {
     uint8_t area[DEPTH];
