@@ -60,6 +60,7 @@ def _witness_run(run: Run) -> WitnessRun:
 
 def _decided(subject: Subject) -> tuple[Result, Job]:
     subject.check_examples()
+    subject.check_setup()
     decision = Decider(subject).decide()
     core = decision.witness[0].core if decision.witness else subject.core
     notes = list(warnings(subject, decision))
@@ -95,9 +96,11 @@ def _ram_needed(image: Image, call: Call, stopped: Stopped) -> int | None:
     for count in range(1, len(job.phases) + 1):
         partial = Core(replace(job, phases=job.phases[:count]), run.core.max_cycles)
         trace = partial.trace(run.inputs[: job.inputs.size])
-        if trace.stop:
+        if trace.stop and trace.stop.fault is Fault.STACK_OVERFLOW:
             return None
         lowest.append(trace.lowest_sp)
+        if trace.stop:
+            break  # whatever else is wrong with the run, it needs this much
     return image.data_end - image.mcu.ram_start + job.mcu.ram_end - 1 - min(lowest)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..errors import AvrleakError
 from ..image.model import Image
-from ..spec.model import Call, Example
+from ..spec.model import Call, Example, Role
 from ..trace import simavr
 from ..trace.core import Core
 from ..trace.job import Job, Marking
@@ -79,6 +79,28 @@ class Subject:
             confirm(run)
             if problem := _mismatch(run, example, self.call.prototype.return_size):
                 raise WrongResult(f"wrong answer in example {number}: {problem}")
+
+    def check_setup(self) -> None:
+        """A key that the set-up makes from constants would pass as known, whatever its role."""
+        if self.call.setup is None:
+            return
+        job = self.core.job
+        before = Core(
+            replace(job, phases=job.phases[:-1], starts_timed=False), self.patience
+        ).prove()
+        filled = {p.name for p in self.call.setup.parameters if p.length is not None}
+        addresses = {name: address for name, address, _ in job.buffers}
+        for parameter in self.call.prototype.parameters:
+            if before.stop or parameter.name not in filled or parameter.length is None:
+                continue
+            start, size = addresses[parameter.name], parameter.element_size
+            for part in parameter.slices:
+                secrecy = before.secret[start + part.start * size : start + part.stop * size]
+                if part.role is Role.SECRET and not any(secrecy):
+                    raise AvrleakError(
+                        f"{parameter.name} is marked secret, but {self.call.setup.function} leaves "
+                        "nothing secret in it. Give the set-up a secret input or a random source."
+                    )
 
     def _core(self, example: Example, shape: Shape) -> Core:
         return Core(lay_out(self.image, self.call, example, shape), self.options.max_cycles)

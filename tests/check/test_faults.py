@@ -85,3 +85,9 @@ def test_a_spent_solver_budget_is_unknown_and_names_the_site(decide):
     result = decide(source, "void f(secret uint32_t s)", options={"solver_steps": 100})
     assert (result.verdict, "--solver-steps" in result.reason) == ("unknown", True)
     assert result.findings[0].line == 3
+
+
+def test_a_deep_stack_is_skipped_even_if_the_run_would_not_end(decide):
+    source = "void f(uint8_t s) { volatile uint8_t local[300]; for (;;) local[0] += s; }"
+    result = decide(source, CALL, "attiny45", options={"max_cycles": 10_000})
+    assert result.verdict == "skipped", result.reason

@@ -3,6 +3,7 @@
 import pytest
 from check.cells import assembly
 
+from avrleak.errors import AvrleakError
 from avrleak.image.mcu import all_mcus
 
 SINK = "volatile uint8_t sink;\n"
@@ -151,7 +152,7 @@ def test_a_retry_loop_leaks_until_its_bit_is_declassified(decide):
 
 
 def test_a_leak_beside_a_declassified_bit_is_still_found(decide):
-    extra = 'AVRLEAK_DECLASSIFY(&good, 1, "discarded"); sink = x[2] % (x[3] | 1);'
+    extra = 'AVRLEAK_DECLASSIFY(&good, 1, "discarded"); sink = (x[2] * 256u + x[3]) % 7;'
     assert decide(SINK + RETRY % extra, "uint8_t f(void)", suite=RANDOM).verdict == "leak"
 
 
@@ -190,3 +191,14 @@ def test_secrets_flow_through_the_setup(decide):
     assert "declassified: open, as the set-up leaves it" in result.assumptions
     assert decide(source % 0, call % "secret", suite=setup).verdict == "leak"
     assert decide(source % 1, call % "public", suite=setup).verdict == "leak"
+
+
+def test_a_setup_that_makes_a_constant_key_is_refused(decide):
+    source = (
+        SINK
+        + """void make(uint8_t *key) { key[0] = 7; }
+    void f(const uint8_t *key, uint8_t m) { if (key[0] & 1) sink = m, sink = 0; }"""
+    )
+    setup = "setup = 'void make(out uint8_t key[1])'"
+    with pytest.raises(AvrleakError, match="key is marked secret, but make leaves nothing secret"):
+        decide(source, "void f(secret uint8_t key[1], secret uint8_t m)", suite=setup)

@@ -66,7 +66,11 @@ def sample(seed, each):
         bits | rng.getrandbits(16) & ~mask for mask, bits in ENCODINGS.values() for _ in range(each)
     ]
     same_register = [i << 10 | 0x0077 for i in range(1, 12)] + [0x9C77]
-    gpior0 = [opcode | 0x1E << 3 | rng.randrange(8) for opcode in (0x9800, 0x9900, 0x9A00, 0x9B00)]
+    gpior0 = [
+        opcode | port << 3 | rng.randrange(8)
+        for opcode in (0x9800, 0x9900, 0x9A00, 0x9B00)
+        for port in (0x11, 0x1E)
+    ]
     status = [
         opcode | 0x0670 | port for opcode in (0xB000, 0xB800) for port in (0xB, 0xD, 0xE, 0xF)
     ]

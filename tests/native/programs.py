@@ -41,10 +41,13 @@ def _arithmetic(rng):
 
 
 def _access(rng):
-    index = [two(0x2C00, 30, rng.choice(DATA)), immediate(0x7000, 30, rng.choice([1, 6, 15, 63]))]
+    index = [
+        two(0x2C00, 30, rng.choice(DATA)),
+        immediate(0x7000, 30, rng.choice([1, 6, 15, 63, 0xFE])),
+    ]
     base = [ldi(31, 0), immediate(0x5000, 30, -BASE), immediate(0x4000, 31, -BASE >> 8)]
     modes = [0x8000, 0x8200, 0x8205, 0x9001, 0x9201, 0x9202, 0x9004]
-    uses = [rng.choice(modes) | rng.choice(DATA) << 4 for _ in range(rng.randrange(1, 3))]
+    uses = [rng.choice(modes) | rng.choice(DATA) << 4 for _ in range(rng.randrange(1, 5))]
     return index + base + uses
 
 

@@ -3,7 +3,7 @@
 namespace avrleak {
 namespace {
 
-Bits narrowed(Bits byte, ByteSpan span) {
+AVRLEAK_INLINE Bits narrowed(Bits byte, ByteSpan span) {
     return refined(byte, common_bits(span.min(), span.max(), false).low);
 }
 
@@ -23,26 +23,13 @@ Span<Size> combined(Span<Size> a, Span<Size> b, uint32_t in) {
 
 }  // namespace
 
-WordSpan Intervals::span(Word<Bits> word) const {
-    if (is_pair(word)) return word_span(word.high);
+WordSpan Intervals::span_of_bytes(Word<Bits> word) const {
     const ByteSpan high = span(word.high), low = span(word.low);
     const uint32_t least = std::max(low.min(), word.low.min());
     const uint32_t greatest = std::min(low.max(), word.low.max());
     // On a path that no run takes, the two can contradict each other.
     if (greatest < least) return {};
     return WordSpan::from(high.start << 8 | least, (high.width << 8) + greatest - least);
-}
-
-uint16_t Intervals::remember(const Fact &fact) {
-    if (!free_.empty()) {
-        const uint16_t tag = free_.back();
-        free_.pop_back();
-        facts_[tag] = fact;
-        return tag;
-    }
-    if (facts_.size() == kMostTags) return 0;  // to forget is always sound
-    facts_.push_back(fact);
-    return uint16_t(facts_.size() - 1);
 }
 
 Bits Intervals::within(Bits byte, ByteSpan span) {
@@ -52,11 +39,11 @@ Bits Intervals::within(Bits byte, ByteSpan span) {
         remember({.byte_start = uint8_t(span.start), .byte_width = uint8_t(span.width)}));
 }
 
-Bits Intervals::high_within(Bits high, uint16_t low_tag, WordSpan span) {
+AVRLEAK_INLINE Bits Intervals::high_within(Bits high, uint16_t low_tag, WordSpan span) {
     const auto byte = ByteSpan::from(span.start >> 8, ((span.start & 0xff) + span.width) >> 8);
     high = narrowed(high, byte);
     if (high.known() || span.full()) return high;
-    if (low_tag != 0) facts_[low_tag].paired = true;
+    if (low_tag != 0) facts_[low_tag].word_width = uint16_t(span.width);
     return high.tagged(remember({.byte_start = uint8_t(byte.start),
                                  .byte_width = uint8_t(byte.width),
                                  .low_tag = low_tag,
@@ -76,12 +63,13 @@ Word<Bits> Intervals::within(Word<Bits> word, WordSpan span) {
 
 bool Intervals::says_nothing(Bits byte) const {
     const Fact &fact = facts_[byte.tag()];
-    return byte.unknown() == 0xff && fact.byte_width == 0xff && !fact.paired;
+    return byte.unknown() == 0xff && fact.byte_width == 0xff && fact.word_width == 0xffff;
 }
 
 template <bool kSubtracts>
 AVRLEAK_INLINE Sum<Bits> Intervals::bounded(Sum<Bits> sum, Bits a, Bits b, Bits carry) {
-    const Fact &lower = facts_[carry.tag()];
+    if (!enabled_) return sum;
+    const Origin &lower = origins_[carry.tag()];
     if (carry.tag() != 0 && lower.subtracts == kSubtracts) {
         const WordSpan first = span({lower.first, a}), second = span({lower.second, b});
         const uint32_t in = lower.carry_in;
@@ -91,12 +79,9 @@ AVRLEAK_INLINE Sum<Bits> Intervals::bounded(Sum<Bits> sum, Bits a, Bits b, Bits 
         const ByteSpan first = span(a), second = span(b);
         const uint32_t in = carry.min() & 1;
         const ByteSpan result = combined<kSubtracts>(first, second, in);
-        const uint16_t tag = remember({.byte_start = uint8_t(result.start),
-                                       .byte_width = uint8_t(result.width),
-                                       .first = a,
-                                       .second = b,
-                                       .carry_in = uint8_t(in),
-                                       .subtracts = kSubtracts});
+        const uint16_t tag =
+            remember({.byte_start = uint8_t(result.start), .byte_width = uint8_t(result.width)});
+        origins_[tag] = {a, b, uint16_t(in), kSubtracts};
         sum.carry = settled_carry<kSubtracts>(sum.carry, first, second, in).tagged(tag);
         sum.value = narrowed(sum.value, result);
         if (!sum.value.known()) sum.value = sum.value.tagged(tag);
@@ -123,30 +108,31 @@ Sum<Bits> Intervals::twice(Bits a, Bits carry) {
 
 Word<Bits> Intervals::multiply(Bits a, Bits b, Signs signs) {
     const Word<Bits> product = product_bits(a, b, signs);
-    if (signs != kUnsigned || (says_nothing(a) && says_nothing(b))) return product;
+    if (!enabled_ || signs != kUnsigned || (says_nothing(a) && says_nothing(b))) return product;
     const ByteSpan first = span(a), second = span(b);
     const uint32_t least = first.min() * second.min();
     return within(product, WordSpan::from(least, first.max() * second.max() - least));
 }
 
-void Intervals::keep_carry(Bits carry) {
-    keep(facts_[carry.tag()].first);
-    keep(facts_[carry.tag()].second);
+Word<Bits> Intervals::moved_anew(Word<Bits> pointer, int distance) {
+    const uint32_t secrecy = (pointer.low.secret() | pointer.high.secret()) != 0 ? 0xff : 0;
+    const Word<Bits> bits{low_moved(pointer.low, distance, secrecy), Bits::make(0, 0xff, secrecy)};
+    return within(bits, span(pointer) + WordSpan::from(uint32_t(distance), 0));
 }
 
-void Intervals::sweep() {
-    // A low byte's tag must not get a new meaning while a high byte still names it.
-    for (const Fact &fact : facts_) {
-        if (fact.live) facts_[fact.low_tag].live = true;
+void Intervals::keep_carry(Bits carry) {
+    keep(origins_[carry.tag()].first);
+    keep(origins_[carry.tag()].second);
+}
+
+void Intervals::end_sweep() {
+    if (live_.size() < kUsualTags || (live_.size() < kMostTags && kept_ > live_.size() / 2)) {
+        facts_.resize(2 * live_.size());
+        origins_.resize(2 * live_.size());
+        live_.resize(2 * live_.size());
     }
-    free_.clear();
-    for (size_t tag = facts_.size() - 1; tag > 0; --tag) {
-        if (!facts_[tag].live) free_.push_back(uint16_t(tag));
-        facts_[tag].live = false;
-    }
-    if (free_.size() < facts_.size() / 2) sweep_at_ *= 2;
-    if (sweep_at_ > kMostTags)
-        sweep_at_ = free_.size() > 8 * kSpareTags ? kMostTags : kMostTags + 1;
+    next_ = 1;
+    sweep_at_ = live_.size() - kSpareTags;
 }
 
 }  // namespace avrleak

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kDeepestNesting = 200;
 constexpr uint32_t kLongestDelay = 30'000, kMostDelayedRegions = 48;
+constexpr uint64_t kBriefForks = 32;
 constexpr uint64_t kLongRound = 100'000, kLongLoop = 20'000'000;
 
 template <class Value>
@@ -17,8 +18,11 @@ class Prover {
     static constexpr size_t kCondition = State<Value>::kCondition, kDelay = State<Value>::kDelay;
 
   public:
-    Prover(const Program &program, const Knowledge &knowledge, ProverBudget budget)
-        : context_{program, budget, {}, {}, {}}, program_(program), knowledge_(knowledge) {}
+    Prover(const Program &program, const Knowledge &knowledge, ProverBudget budget,
+           bool with_intervals)
+        : context_{program, budget, Intervals(with_intervals), {}, {}},
+          program_(program),
+          knowledge_(knowledge) {}
 
     Proof prove() {
         try {
@@ -305,9 +309,15 @@ class Prover {
 
 Proof prove(const Program &program, const Knowledge &knowledge, ProverBudget budget,
             const Oracle &oracle) {
-    if (!oracle) return Prover<Bits>(program, knowledge, budget).prove();
-    const Recorder recorder(oracle);
-    return Prover<Traced>(program, knowledge, budget).prove();
+    if (oracle) {
+        const Recorder recorder(oracle);
+        return Prover<Traced>(program, knowledge, budget, true).prove();
+    }
+    // Most proofs need no interval, and take a third of the time without them.
+    const ProverBudget brief{budget.cycles, std::min(budget.forks, kBriefForks), budget.unroll};
+    Proof quick = Prover<Bits>(program, knowledge, brief, false).prove();
+    if (!quick.stop && quick.balanced.empty()) return quick;
+    return Prover<Bits>(program, knowledge, budget, true).prove();
 }
 
 }  // namespace avrleak

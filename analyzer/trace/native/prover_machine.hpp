@@ -34,6 +34,7 @@ class ProverMachine {
                 arrive(next->pc);
                 break;
             }
+            current_ = next;
             next = execute(*this, *next, cycles);
         }
         context_.cycles_spent += cycles - state_.cycles;
@@ -50,19 +51,11 @@ class ProverMachine {
     AVRLEAK_INLINE void set_flag(unsigned n, Byte value) { cells_[n] = written(value); }
 
     AVRLEAK_INLINE Sum<Byte> add(Byte a, Byte b, Byte carry) {
-        const Bits x = bits_of(a), y = bits_of(b), c = bits_of(carry);
-        const Sum<Bits> sum = swamped(x, y, c) ? kSecretSum
-                              : (x.raw | y.raw | c.raw) < 0x100
-                                  ? known_sum(x.raw + y.raw + (c.raw & 1), x.raw ^ y.raw)
-                                  : context_.intervals.add(x, y, c);
+        const Sum<Bits> sum = arithmetic<false>(bits_of(a), bits_of(b), bits_of(carry));
         return recorded(TermOp::Add, TermOp::Carries, sum, a, b, carry);
     }
     AVRLEAK_INLINE Sum<Byte> subtract(Byte a, Byte b, Byte borrow) {
-        const Bits x = bits_of(a), y = bits_of(b), c = bits_of(borrow);
-        const Sum<Bits> sum = (x.raw | y.raw | c.raw) < 0x100
-                                  ? known_sum(x.raw - y.raw - (c.raw & 1), x.raw ^ y.raw)
-                              : swamped(x, y, c) ? kSecretSum
-                                                 : context_.intervals.subtract(x, y, c);
+        const Sum<Bits> sum = arithmetic<true>(bits_of(a), bits_of(b), bits_of(borrow));
         return recorded(TermOp::Subtract, TermOp::Borrows, sum, a, b, borrow);
     }
     AVRLEAK_INLINE Sum<Byte> twice(Byte a, Byte carry) {
@@ -82,6 +75,12 @@ class ProverMachine {
                 noted(TermOp::ProductHigh, product.high, a, b, {}, signs)};
     }
 
+    AVRLEAK_INLINE Word<Bits> moved(Word<Byte> pointer, int distance) requires(!kRecords<Value>) {
+        if (!is_plain(pointer)) return context_.intervals.moved(pointer, distance);
+        const uint32_t to = plain_value(pointer) + distance;
+        return {{to & 0xff}, {to >> 8 & 0xff}};
+    }
+
     AVRLEAK_INLINE Byte load_at(const Instruction &in, uint16_t address) {
         return access_[address] == Access::Storage ? data(address) : load_status(in, address);
     }
@@ -93,7 +92,11 @@ class ProverMachine {
         }
     }
     AVRLEAK_INLINE Byte load(const Instruction &in, Word<Byte> pointer, uint16_t displacement) {
-        if (!is_plain(pointer)) return load_unknown(in, pointer, displacement);
+        if (!is_plain(pointer)) {
+            return is_in_wide_table(pointer, displacement)
+                       ? opaque<Byte>({Bits::kSecret})
+                       : load_unknown(in, pointer, displacement);
+        }
         return load_at(in, uint16_t(plain_value(pointer) + displacement));
     }
     AVRLEAK_INLINE void store(const Instruction &in, Word<Byte> pointer, uint16_t displacement,
@@ -167,7 +170,7 @@ class ProverMachine {
     }
 
   private:
-    static constexpr Sum<Bits> kSecretSum{{Bits::kSecret}, {Bits::kSecret}, {Bits::kSecret}};
+    static constexpr uint32_t kPublic = 0xff00;
 
     AVRLEAK_INLINE Byte &data(unsigned address) const {
         return cells_[State<Value>::kData + address];
@@ -176,11 +179,34 @@ class ProverMachine {
         return kGuarded ? with_bits(value, bits_of(value).classified()) : value;
     }
 
-    // Whether a wholly secret operand leaves nothing worth knowing about a sum. It does not if
-    // this may be the low byte of `base + index`.
-    static AVRLEAK_INLINE bool swamped(Bits a, Bits b, Bits carry) {
-        if (a.raw != Bits::kSecret && b.raw != Bits::kSecret) return false;
-        return carry.raw >= 0x100 || (a.raw >> 8 == 0xff && b.raw >> 8 == 0xff);
+    template <bool kSubtracts>
+    AVRLEAK_INLINE Sum<Bits> arithmetic(Bits a, Bits b, Bits carry) {
+        if ((a.raw | b.raw | carry.raw) < 0x100) {
+            const uint32_t operand = b.raw + (carry.raw & 1);
+            return known_sum(kSubtracts ? a.raw - operand : a.raw + operand, a.raw ^ b.raw);
+        }
+        if (a.raw == Bits::kSecret || b.raw == Bits::kSecret) {
+            if (is_hopeless(a, b, carry)) return blurred({Bits::kSecret});
+        } else if (a.raw == kPublic || b.raw == kPublic) {
+            const bool is_public = (a.secret() | b.secret() | carry.secret()) == 0;
+            if (is_public && is_hopeless(a, b, carry)) return blurred({kPublic});
+        }
+        Intervals &intervals = context_.intervals;
+        return kSubtracts ? intervals.subtract(a, b, carry) : intervals.add(a, b, carry);
+    }
+    static AVRLEAK_INLINE Sum<Bits> blurred(Bits bits) { return {bits, bits, bits}; }
+    static AVRLEAK_INLINE bool is_blank(Bits bits) { return bits.raw >> 8 == 0xff; }
+
+    // Whether a sum with a wholly unknown operand leaves nothing worth knowing. It may do if it
+    // is the low byte of `base + index`. Either answer is sound.
+    AVRLEAK_INLINE bool is_hopeless(Bits a, Bits b, Bits carry) const {
+        if (carry.raw >= 0x100 || (is_blank(a) && is_blank(b))) return true;
+        if (current_ == nullptr || current_->op > Op::Sbci || a.raw == 0 || b.raw == 0)
+            return false;
+        const Instruction &in = current_[0], &next = current_[1];
+        if (in.live_flags == 0 || next.op == Op::SbcSelf) return true;
+        const bool continues = next.op == Op::Adc || next.op == Op::Sbc || next.op == Op::Sbci;
+        return continues && next.d != in.d && is_blank(bits_of(data(next.d)));
     }
     static AVRLEAK_INLINE Sum<Bits> known_sum(uint32_t total, uint32_t without_carries) {
         return {{total & 0xff}, {(total ^ without_carries) >> 1 & 0xff}, {(total >> 8 & 1) * 0xff}};
@@ -206,6 +232,15 @@ class ProverMachine {
         return plain_value(Word<Byte>{far.low, far.high}) | bits_of(far.extended).raw << 16;
     }
 
+    // The usual secret address: in RAM, and of so many places that none is worth a look.
+    AVRLEAK_INLINE bool is_in_wide_table(Word<Byte> pointer, uint16_t displacement) const {
+        const Word<Bits> bits{bits_of(pointer.low), bits_of(pointer.high)};
+        const WordSpan span = context_.intervals.word_span(bits.high);
+        const uint32_t first = span.start + displacement;
+        return context_.intervals.is_pair(bits) && bits.high.secret() != 0 &&
+               span.width >= kLongestTable && first >= program_.job.ram_start &&
+               first + span.width < program_.job.ram_end;
+    }
     AVRLEAK_NOINLINE Byte load_unknown(const Instruction &in, Word<Byte> pointer,
                                        uint16_t displacement) {
         return opaque<Byte>(UnknownAccess(context_, state_, in, pointer, displacement).load());
@@ -253,7 +288,7 @@ class ProverMachine {
     }
 
     Byte *cells_;
-    const Instruction *code_;
+    const Instruction *code_, *current_ = nullptr;
     const Access *access_;
     const Program &program_;
     Context<Value> &context_;

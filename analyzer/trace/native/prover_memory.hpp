@@ -5,11 +5,13 @@
 
 namespace avrleak {
 
+constexpr uint32_t kLongestTable = 256;  // whose entries are looked at one by one
+
 template <class Value>
 class UnknownAccess {
   public:
-    UnknownAccess(Context<Value> &context, State<Value> &state, const Instruction &in,
-                  Word<Value> pointer, uint16_t displacement)
+    AVRLEAK_INLINE UnknownAccess(Context<Value> &context, State<Value> &state,
+                                 const Instruction &in, Word<Value> pointer, uint16_t displacement)
         : context_(context),
           state_(state),
           in_(in),
@@ -21,7 +23,7 @@ class UnknownAccess {
     }
 
     // A load takes the same time at any address, so the worst it can give is a secret.
-    Bits load() const {
+    AVRLEAK_INLINE Bits load() const {
         const Job &job = context_.program.job;
         if (first_ < job.ram_start || last_ >= job.ram_end) return unbounded();
         return any_of([&](uint32_t address) { return bits_of(state_.data()[address]); });
@@ -51,8 +53,6 @@ class UnknownAccess {
     }
 
   private:
-    static constexpr uint32_t kLongestTable = 256;
-
     void bound(WordSpan pointer) {
         const WordSpan span = pointer + WordSpan{displacement_, 0};
         first_ = span.min();
@@ -62,13 +62,15 @@ class UnknownAccess {
         const uint32_t pointer = address - displacement_;
         return bits_.low.allows(pointer) && bits_.high.allows(pointer >> 8);
     }
-    Bits unbounded() const {
+    AVRLEAK_NOINLINE Bits unbounded() const {
+        // The proof then starts again with intervals, which may bound it.
+        if (!context_.intervals.enabled()) throw Stop{Fault::OutsideMemory, in_.pc};
         context_.proof.unbounded_loads.insert(in_.pc);
         return {Bits::kSecret};
     }
 
     template <class Read>
-    Bits any_of(Read read) const {
+    AVRLEAK_INLINE Bits any_of(Read read) const {
         if (secret_ && last_ - first_ >= kLongestTable) return {Bits::kSecret};
         std::optional<Bits> result;
         for (uint32_t address = first_; address <= last_; ++address) {

@@ -16,6 +16,8 @@ class State;
 template <class Value>
 constexpr bool kRecords = std::is_same_v<Value, Traced>;
 
+constexpr size_t kBlock = 64;  // cells are scanned this many at a time
+
 // What all paths of one proof share.
 template <class Value>
 struct Context {
@@ -28,13 +30,20 @@ struct Context {
     bool in_checked_call = false;
 
     AVRLEAK_NOINLINE void sweep_tags() {
+        intervals.begin_sweep();
         for (const State<Value> *state : states) {
-            for (const Value &cell : state->cells) {
-                if (bits_of(cell).tag() != 0) intervals.keep(bits_of(cell));
+            const std::vector<Value> &cells = state->cells;
+            for (size_t block = 0; block < cells.size(); block += kBlock) {
+                uint32_t any = 0;
+                for (size_t i = 0; i < kBlock; ++i) any |= bits_of(cells[block + i]).raw;
+                for (size_t i = 0; i < kBlock && any > Bits::kSecret; ++i) {
+                    if (bits_of(cells[block + i]).tag() != 0)
+                        intervals.keep(bits_of(cells[block + i]));
+                }
             }
             intervals.keep_carry(bits_of(state->cells[kC]));
         }
-        intervals.sweep();
+        intervals.end_sweep();
     }
 };
 
@@ -63,7 +72,8 @@ class State : public Position {
     static constexpr size_t kCondition = 8, kDelay = 9, kData = 16;
 
     explicit State(Context<Value> &context)
-        : cells(kData + context.program.job.ram_end), context_(context) {
+        : cells((kData + context.program.job.ram_end + kBlock) / kBlock * kBlock),
+          context_(context) {
         context_.states.insert(this);
     }
     State(const State &other)
@@ -135,7 +145,6 @@ class State : public Position {
     Word<Bits> word(size_t low) const { return {bits_of(cells[low]), bits_of(cells[low + 1])}; }
 
     size_t next_difference(const State &other, size_t i) const {
-        constexpr size_t kBlock = 64;
         for (; i < cells.size(); ++i) {
             while (i % kBlock == 0 && i + kBlock < cells.size() &&
                    std::memcmp(&cells[i], &other.cells[i], kBlock * sizeof(Value)) == 0) {

@@ -258,15 +258,22 @@ class Step {
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(product.low | product.high));
     }
 
+    AVRLEAK_INLINE void move_pointer(unsigned low, int distance) {
+        if constexpr (requires { m.moved(pair(low), distance); }) {
+            set_pair(low, m.moved(pair(low), distance));
+        } else {
+            add_to_pair(low, distance);
+        }
+    }
     // Returns the carry out of the pair.
-    AVRLEAK_INLINE Byte move_pointer(unsigned low, int distance) {
+    AVRLEAK_INLINE Byte add_to_pair(unsigned low, int distance) {
         const Sum<Byte> first = m.add(m.reg(low), byte(unsigned(distance)), clear());
         const Sum<Byte> second = m.add(m.reg(low + 1), byte(unsigned(distance) >> 8), first.carry);
         set_pair(low, {first.value, second.value});
         return second.carry;
     }
     AVRLEAK_INLINE void move_far_z() {
-        const Byte overflow = spread(move_pointer(kZPointer, 1), 0);
+        const Byte overflow = spread(add_to_pair(kZPointer, 1), 0);
         m.store_at(in, kRampz, m.add(m.load_at(in, kRampz), clear(), overflow).value);
     }
     AVRLEAK_INLINE Far<Byte> near_z() { return {m.reg(kZPointer), m.reg(kZPointer + 1), clear()}; }

@@ -1,0 +1,77 @@
+# make            check the built-in suites' quick profile against the committed baseline
+# make setup      only install          make test    the tests         make lint    the linters
+# make matrix     every compiler and every cell (hours)                make bench   the speed figures
+# make test-long  the slow tests        make release  the cells behind the figures in the docs
+# make baseline   accept today's results of the quick and ci profiles
+
+PYTHON ?= python3
+BIN := .venv/bin
+AVRLEAK := $(BIN)/avrleak
+SUITES := sntrup ntruencrypt corpus
+NATIVE := $(wildcard analyzer/trace/native/*)
+
+PACKAGES := avr-libc binutils-avr ca-certificates clang debian-archive-keyring g++ gcc-avr \
+	libelf-dev libsimavr-dev llvm patchelf python3-dev python3-venv
+TEST_PACKAGES := chromium git gpg
+LINT_PACKAGES := clang-format clang-tidy
+
+.PHONY: quick setup ready packages test test-long lint gate baseline release matrix bench clean
+.NOTPARALLEL:
+
+quick: ready
+	$(AVRLEAK) check $(SUITES) --profile quick --expect --baseline baselines/builtin.json \
+		--out build/report
+
+# It also tries again for a compiler that could not be had before.
+setup: packages .venv/.installed
+	$(AVRLEAK) compilers install --keep-going prebuilt
+	@touch .venv/.compilers
+
+ready: packages .venv/.installed .venv/.compilers
+
+packages:
+	@scripts/system-packages $(PACKAGES)
+
+.venv/.installed: pyproject.toml setup.py $(NATIVE)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev,cluster]'
+	$(BIN)/python -m compileall -q analyzer
+	@touch $@
+
+.venv/.compilers: compilers/catalogue.toml | .venv/.installed
+	@$(MAKE) --no-print-directory setup
+
+test: ready
+	@scripts/system-packages $(TEST_PACKAGES)
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-long: ready
+	$(BIN)/pytest -q -n auto -m slow
+
+lint: packages .venv/.installed
+	@scripts/system-packages $(LINT_PACKAGES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python scripts/lint_native.py
+
+gate: ready
+	$(AVRLEAK) check $(SUITES) --profile ci --expect --baseline baselines/builtin.json --out build/gate
+
+baseline: ready
+	$(AVRLEAK) check $(SUITES) --profile quick --expect --write-baseline baselines/builtin.json
+	$(AVRLEAK) check $(SUITES) --profile ci --expect --write-baseline baselines/builtin.json
+
+release: ready
+	$(AVRLEAK) check sntrup ntruencrypt --profile release --expect --out build/release
+
+matrix: ready
+	$(AVRLEAK) compilers install --keep-going all
+	$(AVRLEAK) check $(SUITES) --expect --out build/matrix
+
+bench: ready
+	$(BIN)/python benchmarks/engines.py
+	$(BIN)/python benchmarks/commands.py
+
+clean:
+	rm -rf .venv build avrleak.egg-info analyzer/trace/*.so
