@@ -119,8 +119,7 @@ class Intervals {
     static constexpr size_t kSpareTags = 512, kFewestTags = 2048, kUsualTags = 1 << 15,
                             kMostTags = 1 << 16;
 
-    // One machine word, so that it is made in a register.
-    struct alignas(8) Fact {
+    struct Fact {
         uint8_t byte_start = 0, byte_width = 0xff;
         // Of a high byte. A low byte has only the width, once some high byte names it.
         uint16_t low_tag = 0, word_start = 0, word_width = 0xffff;
@@ -145,7 +144,13 @@ class Intervals {
         size_t tag = next_;
         while (tag < live_.size() && live_[tag] != 0) ++tag;
         if (tag == live_.size() || !enabled_) return 0;  // to forget is always sound
-        facts_[tag] = fact;
+        // Field by field: a whole copy would go through the stack and stall the next load.
+        Fact &slot = facts_[tag];
+        slot.byte_start = fact.byte_start;
+        slot.byte_width = fact.byte_width;
+        slot.low_tag = fact.low_tag;
+        slot.word_start = fact.word_start;
+        slot.word_width = fact.word_width;
         next_ = tag + 1;
         return uint16_t(tag);
     }
