@@ -20,6 +20,10 @@ AVR = ["--target=avr", "-mmcu=atmega1284p", "-nostdlibinc", "-idirafter", "/usr/
 AVR += ["-DAVRLEAK", f"-I{ROOT / 'analyzer/include'}", "-Wno-avr-rtlib-linking-quirks"]
 
 
+# What the tests define when they build their own sources.
+TEST_MACROS = ["-DTAG_BYTES=8", "-DLIMIT=64"]
+
+
 def files(*suffixes: str) -> list[Path]:
     found = (path for folder in FOLDERS for path in (ROOT / folder).rglob("*"))
     return sorted(path for path in found if path.suffix in suffixes)
@@ -36,7 +40,9 @@ def flags_of(path: Path, suites: dict[str, list[Code]]) -> list[str]:
     folders = [*code.include, path.parent / "include"]
     library = ROOT / "targets" / path.relative_to(ROOT).parts[1]
     folders += [library, library / "include", library / "src"]
-    return [*AVR, *(f"-I{folder}" for folder in folders), *(f"-D{name}" for name in code.defines)]
+    macros = [f"-D{name}" for name in code.defines]
+    macros += TEST_MACROS if path.is_relative_to(ROOT / "tests") else []
+    return [*AVR, *(f"-I{folder}" for folder in folders), *macros]
 
 
 def main() -> int:

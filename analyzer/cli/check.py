@@ -41,7 +41,12 @@ def check(
         int, option("--measure-cycles", value="N", help="Cycles to spend on sampling a cell.")
     ] = _USUAL.measure_cycles,
     solver_seconds: Annotated[
-        float, option("--solver-seconds", value="S", help="The solver's time for a cell.")
+        float,
+        option(
+            "--solver-seconds",
+            value="S",
+            help="The solver's time for each of its two uses in a cell.",
+        ),
     ] = _USUAL.solver_seconds,
     solver_steps: Annotated[
         int, option("--solver-steps", value="N", help="The solver's instructions for a cell.")

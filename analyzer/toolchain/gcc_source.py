@@ -66,7 +66,9 @@ _COMMON_HEADERS = b'#include "config.h"\n#include "system.h"\n#include "coretype
 
 # make prefers a GNUmakefile to GCC's own Makefile. To save time, this one precompiles the headers
 # that most files begin with, and does not optimise the parts that seldom run on C for AVR.
+# Before GCC 13, --disable-fixincludes leaves the rule that needs them, so it is dropped here.
 _SHORTCUTS = """\
+override STMP_FIXINC =
 include Makefile
 common.h.gch: | $(generated_files)
 \t$(COMPILER) $(ALL_COMPILERFLAGS) $(ALL_CPPFLAGS) -x c++-header common.h -o common.tmp
@@ -190,7 +192,8 @@ def _configure_libgcc(workshop: Workshop, program: Path) -> None:
     folder = fresh_folder(build / "avr/libgcc")
     host = workshop.run(["sh", "../src/config.guess"], build).strip()
     tools = workshop.root / "usr/lib/avr/bin"
-    command = ["../../../src/libgcc/configure", f"--build={host}", "--host=avr", "--target=avr"]
+    command = ["sh", "../../../src/libgcc/configure"]  # GCC 9 ships it without the x bit
+    command += [f"--build={host}", "--host=avr", "--target=avr"]
     command += ["--with-target-subdir=avr", f"--with-cross-host={host}", "--disable-multilib"]
     command += [flag for flag in _CONFIGURATION if flag.startswith(("--with-", "--disable-"))]
     command += [f"CC={program}", "CFLAGS=-O2"]

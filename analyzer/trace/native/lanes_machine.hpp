@@ -31,9 +31,11 @@ struct Batch {
     std::array<MarkState, kLanes> marks;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is declared here
 #define AVRLEAK_EACH_LANE(lane, set)                                                          \
     for (LaneSet rest = (set), lane = 0; rest != 0 && ((lane) = __builtin_ctzll(rest), true); \
          rest &= rest - 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum class Outcome : uint8_t { Arrived, Branched, JumpedApart };
 
