@@ -76,7 +76,9 @@ def test_a_death_is_noticed_while_a_grandchild_holds_the_pipe():
     assert "status 3" in answers(die_and_leave_a_child, [[0]])[0].reason
 
 
-def test_a_worker_that_has_grown_is_replaced():
+def test_a_worker_that_has_grown_is_replaced(monkeypatch):
+    # An earlier test may have loaded the solver, with which a worker may grow more.
+    monkeypatch.delitem(sys.modules, "angr", raising=False)
     hoard = []
 
     def grow(megabytes):
