@@ -84,7 +84,7 @@ def make_plan(suites: Sequence[Suite], choice: Choice) -> Plan:
         scope = scope.model_copy(update={"cc": tuple(sorted(ids))})
     if choice.profile is not None:
         blocks = [
-            axes.block_scope(block, suite, alone=len(suites) == 1)
+            axes.block_scope(block, suite, suites)
             for suite in suites
             for block in _blocks(suite, choice.profile)
         ]
@@ -153,10 +153,14 @@ class _Axes:
             opt=tuple(sorted(self.levels(matrix.opt))),
         )
 
-    def block_scope(self, block: Selection, suite: Suite, alone: bool) -> Scope:
-        """A block without globs reaches only its own suite's calls."""
-        only = block.only or (() if alone else tuple(call.name for call in suite.calls))
-        return self.scope(only, block.matrix, self._ids(block.matrix.cc))
+    def block_scope(self, block: Selection, suite: Suite, suites: Sequence[Suite]) -> Scope:
+        """A block selects in its own suite alone, so a glob that reaches further is spelt out."""
+        foreign = [call.name for other in suites if other is not suite for call in other.calls]
+        only: list[str] = []
+        for glob in block.only or (("*",) if foreign else ()):
+            own = [call.name for call in suite.calls if _matches([glob], call.name)]
+            only += own if own and any(_matches([glob], name) for name in foreign) else [glob]
+        return self.scope(tuple(only), block.matrix, self._ids(block.matrix.cc))
 
     def cells(self, call: Call, suite: Suite, block: Matrix, flags: Matrix) -> Iterator[Cell]:
         own, usual = call.matrix, suite.matrix

@@ -87,6 +87,16 @@ def test_the_scope_of_a_profile_selects_its_cells_alone():
         assert selects(quick.scope, key) == (key in inside)
 
 
+def test_a_glob_of_one_suite_does_not_select_in_another():
+    def named(name, opt):
+        block = Selection(("*/mod3",), Matrix(opt=(opt,)))
+        return suite(call(name), profiles={"quick": (block,)})
+
+    scope = planned(named("a/mod3", "O2"), named("b/mod3", "Os"), profile="quick").scope
+    assert selects(scope, ("a/mod3", "gcc-5", "atmega1284p", "O2"))
+    assert not selects(scope, ("b/mod3", "gcc-5", "atmega1284p", "O2"))
+
+
 def test_the_scope_holds_flags_and_resolved_groups():
     assert planned(suite(call("f"), matrix=WIDE)).scope == Scope()
     chosen = planned(suite(call("f")), only=("f*",), cc=("system",), opt=("-o2",))
