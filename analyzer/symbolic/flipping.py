@@ -6,10 +6,11 @@ from .armv6m import operations as words
 from .budget import Meter
 from .formula import Formulas, Value, candidates, cone, facts
 from .operations import compute, word
-from .questions import Questions
+from .questions import QUICK, Questions
 from .variables import Variables
 
 _LONGEST_TABLE, _MOST_ENTRIES = 512, 100_000
+_NEAREST, _MANY_KEPT = 8, 32  # of the earlier choices, which a listing gives nearest first
 
 
 class Flipper:
@@ -39,8 +40,12 @@ class Flipper:
             else:
                 lines.append(computed(f, op, number, operands))
         chosen, *kept = (f.equal(lines[line], value) for line, value in values)
-        condition = f.all_of([f.not_(chosen), *kept])
-        model = Questions(f, self._meter).model(condition, self._effort)
+        questions, nearest = Questions(f, self._meter), f.all_of([f.not_(chosen), *kept[:_NEAREST]])
+        # Where there is no way, the nearest choices usually tell, in a tenth of the time.
+        if len(kept) > _MANY_KEPT and not questions.may_be_possible(nearest, QUICK):
+            return None
+        condition = f.all_of([nearest, *kept[_NEAREST:]])
+        model = questions.model(condition, self._effort)
         if model is None:
             return None
         used = (term for term in cone([condition]) if not term.args)
