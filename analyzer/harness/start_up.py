@@ -210,7 +210,7 @@ def _start_of_free_ram(proof: Proof, ram: slice) -> int:
     """Between the data or the heap and the spent stack lies the longest stretch that nothing
     wrote, or that was painted with one value."""
     values, unknown = (np.frombuffer(b, np.uint8)[ram] for b in (proof.values, proof.unknown))
-    if len(values) == 0:
+    if unknown.all():
         return int(ram.start)
     cells = np.where(unknown != 0, -1, values.astype(np.int16))
     edges = np.flatnonzero(np.concatenate(([True], cells[1:] != cells[:-1], [True])))

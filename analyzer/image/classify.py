@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Container
+from functools import lru_cache
 from itertools import accumulate
 
 from .elf import (
@@ -55,20 +56,24 @@ def classify_symbols(
     placed.sort(key=lambda raw: (raw.value, raw.size == 0, raw.binding != _GLOBAL, raw.name))
     functions = _functions(elf, placed, call_targets)
     return tuple(
-        Symbol(
-            name=raw.name,
-            display_name=display_name,
-            address=raw.value % (EEPROM_BASE if raw.value >= EEPROM_BASE else DATA_BASE),
-            size=raw.size,
-            memory=_memory_at(raw.value),
-            is_function=raw in functions,
-            writable=_memory_at(raw.value) is Memory.RAM
-            and raw.section not in in_mapped
-            and not _BOUNDARY.fullmatch(raw.name)
-            and not is_constant(raw.name),
-            is_local=raw.binding == _LOCAL,
-        )
+        _symbol(raw, display_name, raw in functions, raw.section in in_mapped)
         for raw, display_name in zip(placed, demangle_all(raw.name for raw in placed), strict=True)
+    )
+
+
+@lru_cache(maxsize=1024)  # most are the start-up file's, which a part's images share
+def _symbol(raw: RawSymbol, display_name: str, is_function: bool, is_mapped: bool) -> Symbol:
+    memory = _memory_at(raw.value)
+    is_fixed = is_mapped or is_boundary(raw.name) or is_constant(raw.name)
+    return Symbol(
+        name=raw.name,
+        display_name=display_name,
+        address=raw.value % (EEPROM_BASE if raw.value >= EEPROM_BASE else DATA_BASE),
+        size=raw.size,
+        memory=memory,
+        is_function=is_function,
+        writable=memory is Memory.RAM and not is_fixed,
+        is_local=raw.binding == _LOCAL,
     )
 
 

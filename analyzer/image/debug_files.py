@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import AvrleakError
 from ..file_kinds import ELF_MAGIC
 from ..files import read_bytes
-from .elf import SHF_COMPRESSED, Elf
+from .elf import SHF_COMPRESSED, Elf, parsed_elf
 
 
 class UnreadableDebugInfo(AvrleakError):
@@ -19,7 +19,7 @@ def debug_elf(path: Path) -> Elf | None:
     content = read_bytes(path)
     if not content.startswith(ELF_MAGIC):
         return None
-    elf = Elf(path, content)
+    elf = parsed_elf(path, content)
     if elf.section(".debug_line") is None and (link := elf.named_bytes(".gnu_debuglink")):
         elf = _linked_file(path, link)
     for section in elf.sections:

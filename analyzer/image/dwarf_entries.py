@@ -4,7 +4,8 @@ pyelftools cannot serve: it refuses the 16-bit addresses that clang writes for A
 """
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
@@ -89,6 +90,7 @@ STRX_FORMS = frozenset({0x1A, 0x25, 0x26, 0x27, 0x28})
 FORM_SDATA, _FORM_IMPLICIT_CONST = 0x0D, 0x21
 _TYPE_UNIT, _SPLIT_UNITS = 2, (4, 5)
 _REMEMBERED_UNITS = 64
+_FUNCTION = Tag.FUNCTION  # an enum's member is slow to look up
 _LEB_FORMS = frozenset({0x0D, 0x0F, 0x15, 0x1A, 0x1B, 0x22, 0x23, 0x1F01, 0x1F02})
 _BLOCK_FORMS = {0x0A: 1, 0x03: 2, 0x04: 4, 0x09: 0, 0x18: 0}  # bytes of the length; 0 for LEB128
 _FORM_SIZES = {
@@ -184,6 +186,28 @@ class Entry:
         return self._attributes
 
 
+class UnitTree:
+    """The entries of one unit. Every key but a tag is an entry's offset."""
+
+    def __init__(self, found: Iterable[Entry]) -> None:
+        self.entries: dict[int, Entry] = {}
+        self.children: dict[int, list[Entry]] = defaultdict(list)
+        self.tagged: dict[int, list[Entry]] = defaultdict(list)
+        self.parents: dict[int, Entry] = {}
+        self.in_functions: set[int] = set()
+        above: list[Entry] = []
+        for entry in found:
+            self.entries[entry.offset] = entry
+            self.tagged[entry.tag].append(entry)
+            del above[entry.depth :]
+            if above:
+                parent = self.parents[entry.offset] = above[-1]
+                self.children[parent.offset].append(entry)
+                if parent.tag == _FUNCTION or parent.offset in self.in_functions:
+                    self.in_functions.add(entry.offset)
+            above.append(entry)
+
+
 def _header(data: bytes, position: int, is_in_types: bool) -> _Header:
     version = struct.unpack_from("<H", data, position)[0]
     if version >= 5:
@@ -204,13 +228,20 @@ def type_signatures(data: bytes, types_at: int) -> dict[int, int]:
     return dict(header.described for header in headers if header.described)
 
 
-def entries(data: bytes, abbreviations: bytes, types_at: int | None = None) -> Iterator[Entry]:
+def entries(data: bytes, abbreviations: bytes) -> Iterator[Entry]:
+    for unit in unit_trees(data, abbreviations):
+        yield from unit.entries.values()
+
+
+def unit_trees(
+    data: bytes, abbreviations: bytes, types_at: int | None = None
+) -> Iterator[UnitTree]:
     """From `types_at` on, `data` may hold DWARF 4's section .debug_types."""
     spans = list(units(data))
     headers = [_header(data, at, types_at is not None and at > types_at) for at, _ in spans]
     tables = _tables(abbreviations, {header.table_at for header in headers})
     for (start, end), header in zip(spans, headers, strict=True):
-        yield from _unit_entries(start - 4, data[start - 4 : end], header, tables[header.table_at])
+        yield _unit_tree(start - 4, data[start - 4 : end], header, tables[header.table_at])
 
 
 def _tables(data: bytes, starts: set[int]) -> dict[int, bytes]:
@@ -227,13 +258,17 @@ def _tables(data: bytes, starts: set[int]) -> dict[int, bytes]:
 
 # Several steps read one image, and the images of one part begin with the same large unit.
 @lru_cache(maxsize=_REMEMBERED_UNITS)
-def _unit_entries(offset: int, data: bytes, header: _Header, table: bytes) -> tuple[Entry, ...]:
+def _unit_tree(offset: int, data: bytes, header: _Header, table: bytes) -> UnitTree:
+    return UnitTree(_unit_entries(offset, data, header, table))
+
+
+def _unit_entries(offset: int, data: bytes, header: _Header, table: bytes) -> Iterator[Entry]:
     sizes = _FORM_SIZES | {FORM_ADDR: header.address_size}
     if header.version == 2:
         sizes[FORM_REF_ADDR] = header.address_size
     unit, abbreviations = _Unit(offset, data, sizes), _abbreviations(table)
     layouts: dict[int, _Layout] = {}
-    found, depth, position = [], 0, header.body - offset
+    depth, position = 0, header.body - offset
     while position < len(data):
         start = position
         code, position = leb128(data, position)
@@ -245,9 +280,8 @@ def _unit_entries(offset: int, data: bytes, header: _Header, table: bytes) -> tu
         for before, form in layout.variable:
             position = _skip(data, position + before, form)
         position += layout.last_bytes
-        found.append(Entry(offset + start, depth, layout))
+        yield Entry(offset + start, depth, layout)
         depth += layout.has_children
-    return tuple(found)
 
 
 def _skip(data: bytes, position: int, form: int) -> int:

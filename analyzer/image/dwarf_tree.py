@@ -15,8 +15,8 @@ from .dwarf_entries import (
     Attribute,
     Entry,
     Tag,
-    entries,
     type_signatures,
+    unit_trees,
 )
 from .elf import Elf
 
@@ -39,23 +39,20 @@ class DwarfTree:
         self._string_offsets = elf.named_bytes(".debug_str_offsets")
         self._addresses = elf.named_bytes(".debug_addr")
         self._entries: dict[int, Entry] = {}
-        self._children: dict[int, list[Entry]] = defaultdict(list)
+        self._children: dict[int, list[Entry]] = {}
         self._tagged: dict[int, list[Entry]] = defaultdict(list)
         self._units: dict[int, Entry] = {}
         self._parents: dict[int, Entry] = {}
         self._in_functions: set[int] = set()
-        parents: list[Entry] = []
-        for entry in entries(self.info, elf.named_bytes(".debug_abbrev"), len(main)):
-            self._entries[entry.offset] = entry
-            self._tagged[entry.tag].append(entry)
-            self._units.setdefault(entry.unit_offset, entry)
-            del parents[entry.depth :]
-            if parents:
-                self._children[parents[-1].offset].append(entry)
-                self._parents[entry.offset] = parents[-1]
-                if parents[-1].tag == Tag.FUNCTION or parents[-1].offset in self._in_functions:
-                    self._in_functions.add(entry.offset)
-            parents.append(entry)
+        for unit in unit_trees(self.info, elf.named_bytes(".debug_abbrev"), len(main)):
+            self._entries |= unit.entries
+            self._children |= unit.children
+            self._parents |= unit.parents
+            self._in_functions |= unit.in_functions
+            for tag, found in unit.tagged.items():
+                self._tagged[tag] += found
+            if first := next(iter(unit.entries.values()), None):
+                self._units[first.unit_offset] = first
 
     @property
     def is_split(self) -> bool:

@@ -8,7 +8,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -159,6 +159,8 @@ class Elf:
         section = self.section(name)
         if section is None:
             return b""
+        if self.is_linked:
+            return self.section_bytes(section)
         content = bytearray(self.section_bytes(section))
         whole_word = _R_ARM_ABS32 if self.is_arm else _R_AVR_32
         for offset, kind, symbol, addend in self.relocations(self.sections.index(section)):
@@ -247,3 +249,8 @@ class Elf:
         if end < 0:
             raise self.damaged("a string table", f"no name ends after its byte {offset:,}")
         return strings[offset:end].decode(errors="replace")
+
+
+@lru_cache(maxsize=1)  # loading, vetting and the source lines each ask for a cell's file
+def parsed_elf(path: Path, content: bytes) -> Elf:
+    return Elf(path, content)

@@ -6,8 +6,8 @@ For AVR, avr-objdump decodes every instruction in every version, which llvm-objd
 
 import re
 import tempfile
+from functools import lru_cache
 from itertools import takewhile
-from pathlib import Path
 
 from ..chip.chips import chip_of
 from ..errors import AvrleakError
@@ -36,16 +36,26 @@ def _by_avr_objdump(image: Image, start: int, stop: int) -> list[tuple[int, str]
     tool = find_tool("avr-objdump")
     if tool is None:
         raise AvrleakError("avr-objdump is missing; install the binutils-avr package")
-    with tempfile.TemporaryDirectory(prefix="avrleak-") as folder:
-        code = Path(folder, "code.bin")
-        code.write_bytes(image.flash[start:].ljust(stop - start + _LONGEST_INSTRUCTION, b"\xff"))
-        extent = f"--stop-address={stop - start + _LONGEST_INSTRUCTION}"
-        machine = chip_of(image.mcu).objdump_machine
-        output = output_of([tool, "-D", "-z", "-b", "binary", "-m", machine, extent, code])
-    if output is None:
-        raise AvrleakError(f"{tool} cannot disassemble {image.path.name}")
-    lines = [(start + int(offset, 16), text) for offset, text in _LINE.findall(output)]
+    size = stop - start + _LONGEST_INSTRUCTION
+    code = image.flash[start : start + size].ljust(size, b"\xff")
+    try:
+        listed = _instructions_in(code, tool, chip_of(image.mcu).objdump_machine)
+    except ValueError:
+        raise AvrleakError(f"{tool} cannot disassemble {image.path.name}") from None
+    lines = ((start + offset, text) for offset, text in listed)
     return [(address, _tidy(image, address, text)) for address, text in lines if address < stop]
+
+
+@lru_cache(maxsize=64)  # most leaks lie in the same few routines of libgcc
+def _instructions_in(code: bytes, tool: str, machine: str) -> tuple[tuple[int, str], ...]:
+    """Each with its offset. Raises ValueError if the tool gives up."""
+    with tempfile.NamedTemporaryFile(prefix="avrleak-") as file:
+        file.write(code)
+        file.flush()
+        output = output_of([tool, "-D", "-z", "-b", "binary", "-m", machine, file.name])
+    if output is None:
+        raise ValueError
+    return tuple((int(offset, 16), text) for offset, text in _LINE.findall(output))
 
 
 def _tidy(image: Image, address: int, text: str) -> str:

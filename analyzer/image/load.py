@@ -22,6 +22,7 @@ from .elf import (
     SHT_NOBITS,
     Elf,
     Section,
+    parsed_elf,
 )
 from .marks import read_marks
 from .memories import (
@@ -52,7 +53,7 @@ def load_image(path: Path, mcu: Mcu | None = None, eeprom: Path | None = None) -
     """
     content = read_bytes(path)
     if content.startswith(ELF_MAGIC):
-        image = _load_elf(Elf(path, content), mcu)
+        image = _load_elf(parsed_elf(path, content), mcu)
     else:
         image = _load_bare(path, content, mcu)
     if image.mcu.is_arm and eeprom:

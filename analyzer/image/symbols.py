@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 
 from ..chip.chips import chip_of
@@ -43,12 +44,23 @@ class _Spans:
 class SymbolTable:
     def __init__(self, image: Image) -> None:
         self._image = image
-        symbols = image.symbols
-        # A label can be called by name, though no address is ever reported under it.
-        self._callable = [s for s in symbols if s.is_function or (s.in_flash and not s.size)]
-        self._variables = [s for s in symbols if not s.is_function]
-        self._code = _Spans([s for s in symbols if s.is_function or (s.in_flash and s.size)])
-        self._data = _Spans([s for s in symbols if s.in_ram and not self._is_boundary(s)])
+
+    @cached_property
+    def _callable(self) -> list[Symbol]:
+        """A label can be called by name, though no address is ever reported under it."""
+        return [s for s in self._image.symbols if s.is_function or (s.in_flash and not s.size)]
+
+    @cached_property
+    def _variables(self) -> list[Symbol]:
+        return [s for s in self._image.symbols if not s.is_function]
+
+    @cached_property
+    def _code(self) -> _Spans:
+        return _Spans([s for s in self._image.symbols if s.is_function or (s.in_flash and s.size)])
+
+    @cached_property
+    def _data(self) -> _Spans:
+        return _Spans([s for s in self._image.symbols if s.in_ram and not self._is_boundary(s)])
 
     def function(self, name: str) -> int:
         """The byte address of a symbol, a demangled name, or an address such as 0x1a4."""

@@ -31,7 +31,7 @@ class MemoryUse:
         """Those with any of these flags, in any of these phases."""
         chosen = range(len(self.phases)) if phases is None else set(phases)
         rows = (np.frombuffer(row, np.uint8) for i, row in enumerate(self.phases) if i in chosen)
-        return {int(address) for row in rows for address in np.flatnonzero(row & int(use))}
+        return {address for row in rows for address in np.flatnonzero(row & int(use) != 0).tolist()}
 
 
 def _either(first: bytes, second: bytes) -> bytes:

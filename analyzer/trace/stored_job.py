@@ -230,7 +230,8 @@ class _Job3(_Job2):
 
     @model_validator(mode="after")
     def _channels_are_inputs(self) -> Self:
-        spans = [(variable.name, variable.span) for variable in self.inputs.opened().variables]
+        variables = self.inputs.opened().variables if self.channels else ()
+        spans = [(variable.name, variable.span) for variable in variables]
         for _, start, length, name in self.channels:
             if (name, slice(start, start + length)) not in spans:
                 raise ValueError("a channel is none of the inputs")
