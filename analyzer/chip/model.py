@@ -7,7 +7,7 @@ An address of code, or in flash, is the one that the core uses. A *data address*
 `Mcu.ram_origin`, so that data space is small enough to be one array on every core.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -66,6 +66,13 @@ class Mcu:
     def shows_flash_at(self, data_address: int) -> bool:
         window = self.mapped_flash
         return window is not None and 0 <= data_address - window.start < window.size
+
+
+def code_in(pieces: Iterable[tuple[int, bytes]], address: int, size: int) -> bytes:
+    """Each piece comes with its address. Fewer bytes, or none, where they have no code."""
+    held = ((address - at, part) for at, part in pieces if 0 <= address - at < len(part))
+    offset, part = next(held, (0, b""))
+    return part[offset : offset + size]
 
 
 class StatusRegister(NamedTuple):

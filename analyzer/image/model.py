@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from ..chip.model import Mcu
+from ..chip.model import Mcu, code_in
 from ..errors import AvrleakError
 
 
@@ -80,11 +80,7 @@ class Image:
         return self.mcu.flash_origin + len(self.flash)
 
     def code(self, address: int, size: int) -> bytes:
-        """Fewer bytes, or none, where the image has no code."""
-        pieces = (*self.ram_code, (self.mcu.flash_origin, self.flash))
-        held = ((address - at, part) for at, part in pieces if 0 <= address - at < len(part))
-        offset, part = next(held, (0, b""))
-        return part[offset : offset + size]
+        return code_in((*self.ram_code, (self.mcu.flash_origin, self.flash)), address, size)
 
     @property
     def flash_used(self) -> int:

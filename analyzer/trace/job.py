@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import Any
 
 from ..chip.chips import chip_of
-from ..chip.model import REGISTERS, Chip, Mcu
+from ..chip.model import REGISTERS, Chip, Mcu, code_in
 from .inputs import InputSpace
 from .outside import Channel, Outside
 
@@ -105,11 +105,7 @@ class Job:
         return chip_of(self.mcu)
 
     def code(self, address: int, size: int) -> bytes:
-        """Fewer bytes, or none, where the job has no code."""
-        pieces = (*self.ram_code, (self.mcu.flash_origin, self.flash))
-        held = ((address - at, part) for at, part in pieces if 0 <= address - at < len(part))
-        offset, part = next(held, (0, b""))
-        return part[offset : offset + size]
+        return code_in((*self.ram_code, (self.mcu.flash_origin, self.flash)), address, size)
 
     def read(self, state: bytes, place: int, size: int) -> bytes:
         """From the end of a run or a proof: all of data space, and then the registers."""

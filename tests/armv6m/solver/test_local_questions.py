@@ -92,3 +92,19 @@ def test_a_flipped_branch_goes_the_other_way(code):
     flipper = Flipper(core.job, inputs, before.memory, Meter(BUDGET), 1_000_000)
     other = flipper.flipped(*tape.slice(numbers[0], core.secret_mask, 1000))
     assert (taken, core.trace(other).cycles) == (False, before.cycles + 2)
+
+
+@pytest.mark.parametrize(("last", "is_possible"), [(40, False), (1, False), (41, True)])
+def test_a_flip_keeps_the_near_and_the_far_of_many_earlier_choices(last, is_possible):
+    code = []
+    for number in (*range(1, 41), last):
+        code += [*thumb.constant(1, 1000 + number), *thumb.two("cmp", 0, 1)]
+        code += thumb.branch(thumb.EQ, 0)
+    core = jobs.core_for(MCU, code)
+    inputs = core.job.inputs.example
+    tape, before = core.record(inputs), core.trace(inputs)
+    *_, (_, _, numbers) = sorted(tape.choices(1))
+    listing, values = tape.slice(numbers[0], core.secret_mask, 4000)
+    assert len(values) == 41
+    other = Flipper(core.job, inputs, before.memory, Meter(BUDGET), 10**6).flipped(listing, values)
+    assert (other and core.trace(other).cycles) == (before.cycles + 2 if is_possible else None)
