@@ -19,7 +19,8 @@ TEST_PACKAGES := arduino-builder arduino-core-avr chromium git gpg poppler-utils
 LINT_PACKAGES := clang-format clang-tidy
 GCC_BUILD_PACKAGES := flex g++ libgmp-dev libmpc-dev libmpfr-dev make patch patchelf xz-utils zlib1g-dev
 
-.PHONY: quick setup ready ready-to-test packages test test-sanitized test-long lint gate baseline release matrix bench clean
+.PHONY: quick setup ready ready-for-arm ready-to-test packages lint-packages
+.PHONY: test test-sanitized test-long lint gate baseline release matrix bench clean
 .NOTPARALLEL:
 
 quick: ready
@@ -36,6 +37,9 @@ ready: packages .venv/.installed .venv/.compilers
 packages:
 	@scripts/system-packages $(PACKAGES)
 
+lint-packages:
+	@scripts/system-packages $(LINT_PACKAGES)
+
 .venv/.installed: pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev,cluster]'
@@ -45,9 +49,11 @@ packages:
 .venv/.compilers: compilers/catalogue.toml | .venv/.installed
 	@$(MAKE) --no-print-directory setup
 
-ready-to-test: ready
-	@scripts/system-packages $(TEST_PACKAGES)
+ready-for-arm: ready
 	$(AVRLEAK) compilers install arm-gcc-12
+
+ready-to-test: ready-for-arm
+	@scripts/system-packages $(TEST_PACKAGES)
 
 test: ready-to-test
 	$(BIN)/pytest -q -n auto --dist worksteal
@@ -60,15 +66,14 @@ test-long: ready-to-test
 	$(BIN)/pytest -q -n auto -m slow
 	scripts/test-sanitized all
 
-lint: packages .venv/.installed
-	@scripts/system-packages $(LINT_PACKAGES)
+lint: packages lint-packages .venv/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/lint_native.py
 
-gate: ready-to-test
+gate: ready-for-arm
 	$(AVRLEAK) check $(SUITES) --profile ci --expect --baseline baselines/builtin.json --out build/gate
 	$(AVRLEAK) check sntrup ntruencrypt --cc arm-gcc-12 --mcu xmc1100 --opt O2 --expect \
 		--only ees443ep1/ct/decrypt,ees443ep1/product/decrypt,sntrup653/ct/decap
@@ -85,7 +90,7 @@ matrix: ready
 	$(AVRLEAK) compilers install --keep-going $(COMPILERS)
 	$(AVRLEAK) check $(SUITES) --profile matrix --cc $(COMPILERS) --expect --out build/matrix
 
-bench: ready-to-test
+bench: ready-for-arm
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/release.py
