@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours so that a crash loses nothing."""
 
 import codecs
+import contextlib
 import os
 import stat
 from collections.abc import Iterable
@@ -14,12 +15,13 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 def read_bytes(path: Path, limit: int = MAX_BINARY_BYTES) -> bytes:
     try:
-        status = path.stat()
+        status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise AvrleakError(f"{path}: not a regular file")
         if status.st_size > limit:
             raise AvrleakError(f"{path}: {status.st_size:,} bytes; the limit is {limit:,}")
-        return path.read_bytes()
+        with open(path, "rb", 0) as file:
+            return file.readall()
     except OSError as error:
         advice = backslash_advice(path) if isinstance(error, FileNotFoundError) else ""
         raise AvrleakError(f"{path}: {error.strerror}{advice and '.'}{advice}") from None
@@ -73,26 +75,29 @@ def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
         raise AvrleakError(f"{path}: cannot write: {error.strerror}") from None
 
 
-def rename_into_place(path: Path, content: str | bytes | Iterable[str]) -> None:
-    """Replaces whatever has that name, a link too. Raises OSError."""
-    partial = path.with_name(f".{os.urandom(16).hex()}.partial")
+def rename_into_place(path: str | Path, content: str | bytes | Iterable[str]) -> None:
+    """Replaces whatever has that absolute name, a link too. Raises OSError."""
+    folder = os.fspath(path).rpartition("/")[0]
+    partial = f"{folder}/.{os.urandom(16).hex()}.partial"
     try:
         try:
             _write(partial, content)
         except FileNotFoundError:  # on opening, so none of the content is used up
-            path.parent.mkdir(parents=True, exist_ok=True)
+            os.makedirs(folder, exist_ok=True)
             _write(partial, content)
         os.replace(partial, path)
     except BaseException:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(partial)
         raise
 
 
-def _write(path: Path, content: str | bytes | Iterable[str]) -> None:
+def _write(path: str | Path, content: str | bytes | Iterable[str]) -> None:
     if isinstance(content, bytes):
-        path.write_bytes(content)
+        with open(path, "wb") as binary:
+            binary.write(content)
         return
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+    with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
         file.writelines([content] if isinstance(content, str) else content)
 
 

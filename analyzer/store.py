@@ -8,8 +8,7 @@ import hashlib
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,10 +19,11 @@ BLOCK_BYTES = 4096
 TALLY = "tally"  # a file with a byte for each block written, so that a store's size costs one stat
 
 _SEAL_BYTES = hashlib.sha256().digest_size
+_WORTH_COMPRESSING = 16 * BLOCK_BYTES
 
 _Frozen = TypeVar("_Frozen")
 
-_spares: "dict[Path, tempfile.TemporaryDirectory[str]]" = {}
+_spares: "dict[str, tempfile.TemporaryDirectory[str]]" = {}
 
 
 def digest(*parts: object) -> str:
@@ -49,63 +49,86 @@ def often_digested(kind: type[_Frozen]) -> type[_Frozen]:
     return kind
 
 
+def digest_once(record: object) -> str:
+    """Of a large frozen dataclass, which keeps it."""
+    if "_digest" not in (attributes := vars(record)):
+        attributes["_digest"] = digest(record)
+    return str(attributes["_digest"])
+
+
 def blocks(size: int) -> int:
     return max(1, -(-size // BLOCK_BYTES))
 
 
-@dataclass(frozen=True)
 class Store:
     """What the folder does not take, as on a full disk, is kept until this process ends."""
 
-    folder: Path
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._root = os.path.abspath(folder)
 
     def get(self, key: str) -> bytes | None:
-        for _, entry in self._copies(f"entries/{key[:2]}/{key[2:]}"):
+        for root in self._roots():
+            entry = _content(f"{root}/entries/{key[0]}/{key}") or b""
             seal, packed = entry[:_SEAL_BYTES], entry[_SEAL_BYTES:]
-            if seal == _seal(key, packed):
+            if entry and seal == _seal(key, packed):
                 return zlib.decompress(packed)
         return None
 
-    def put(self, key: str, content: bytes) -> None:
-        packed = zlib.compress(content, 1)
-        with contextlib.suppress(AvrleakError):
-            self._write(f"entries/{key[:2]}/{key[2:]}", _seal(key, packed) + packed)
+    def put(self, key: str, content: bytes) -> bool:
+        """Whether the folder took it, so that other processes find it."""
+        packed = zlib.compress(content, 1 if len(content) > _WORTH_COMPRESSING else 0)
+        name = f"entries/{key[0]}/{key}"
+        try:
+            return self._write(name, _seal(key, packed) + packed) == f"{self._root}/{name}"
+        except AvrleakError:
+            return False
 
     def add_blob(self, content: bytes, suffix: str) -> str:
         """The path of a file with this content, for a tool to read. Its name is its SHA-256."""
-        name = hashlib.sha256(content).hexdigest() + suffix
-        return self.find_blob(name) or self._write(f"blobs/{name[:2]}/{name}", content)
-
-    def find_blob(self, name: str) -> str | None:
-        for path, content in self._copies(f"blobs/{name[:2]}/{name}"):
-            if hashlib.sha256(content).hexdigest() == name.partition(".")[0]:
+        name = _blob_name(hashlib.sha256(content).hexdigest() + suffix)
+        for root in self._roots():
+            if _content(path := f"{root}/{name}") == content:
                 return path
+        return self._write(name, content)
+
+    def find_blob(self, name: str) -> tuple[str, bytes] | None:
+        """Its path and its content, unless it is absent or damaged."""
+        for root in self._roots():
+            content = _content(path := f"{root}/{_blob_name(name)}")
+            if content is not None and name.startswith(hashlib.sha256(content).hexdigest()):
+                return path, content
         return None
 
-    def _copies(self, name: str) -> Iterator[tuple[str, bytes]]:
-        spare = _spares.get(self.folder)
-        for folder in (self.folder, spare.name) if spare else (self.folder,):
-            path = os.path.abspath(f"{folder}/{name}")
-            try:
-                with open(path, "rb", 0) as file:
-                    content = file.read()
-            except OSError:
-                continue
-            yield path, content
+    def _roots(self) -> tuple[str, ...]:
+        spare = _spares.get(self._root)
+        return (self._root, spare.name) if spare else (self._root,)
 
     def _write(self, name: str, content: bytes) -> str:
-        path = self.folder / name
+        path = f"{self._root}/{name}"
         try:
             rename_into_place(path, content)
         except OSError:
-            if self.folder not in _spares:
-                _spares[self.folder] = temporary_folder()
-            path = Path(_spares[self.folder].name, name)
-            write_atomically(path, content)
+            if self._root not in _spares:
+                _spares[self._root] = temporary_folder()
+            path = f"{_spares[self._root].name}/{name}"
+            write_atomically(Path(path), content)
         else:
-            with contextlib.suppress(OSError), open(f"{self.folder}/{TALLY}", "ab", 0) as tally:
+            with contextlib.suppress(OSError), open(f"{self._root}/{TALLY}", "ab", 0) as tally:
                 tally.write(bytes(blocks(len(content))))
-        return os.path.abspath(path)
+        return path
+
+
+def _blob_name(name: str) -> str:
+    return f"blobs/{name[0]}/{name}"
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        with open(path, "rb", 0) as file:
+            return file.readall()
+    except OSError:
+        return None
 
 
 def _seal(key: str, packed: bytes) -> bytes:

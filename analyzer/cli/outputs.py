@@ -20,6 +20,7 @@ from ..report.terminal import print_report
 from ..result import Report
 
 _STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
+_REPORT_START = '{"schema"'
 _SOURCE_SUFFIXES = (
     *(".c", ".cc", ".cpp", ".cxx", ".h", ".s", ".o", ".a", ".toml", ".ino", ".pde"),
     *IMAGE_SUFFIXES,
@@ -136,7 +137,10 @@ def _require_nothing_precious(path: Path, flag: str) -> None:
 def _is_baseline(path: Path) -> bool:
     """In any encoding that `--baseline` reads, with its keys in any order, and even if damaged."""
     try:
+        with open(path, "rb") as file:
+            if file.read(len(_REPORT_START)) == _REPORT_START.encode():
+                return False  # and the rest, which may be long, stays unread
         text = read_text(path)
-    except AvrleakError:
+    except (AvrleakError, OSError):
         return False
-    return bool(re.search(r'"baseline"\s*:\s*[0-9]', text)) and not text.startswith('{"schema"')
+    return bool(re.search(r'"baseline"\s*:\s*[0-9]', text)) and not text.startswith(_REPORT_START)

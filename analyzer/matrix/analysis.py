@@ -72,7 +72,7 @@ class Task:
             explain=False,
         )
         mcu = vars(image.mcu) | {"features": sorted(image.mcu.features)}
-        symbols = json.dumps([vars(symbol) for symbol in image.symbols])  # quicker than `repr`
+        symbols = json.dumps([[*vars(one).values()] for one in image.symbols])  # `repr` is slow
         program = (image.data, image.data_end, symbols, image.marks, image.is_raw)
         memories = (image.flash, image.eeprom, (image.ram_code, image.vector_table))
         tools = tools_of(image.mcu)

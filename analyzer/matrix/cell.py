@@ -1,6 +1,7 @@
 """One cell, from its sources to its result, with a cache before and after the image is loaded."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from ..harness.needs import needs_of
 from ..paths import shown_command, shown_flag, shown_text
 from ..result import NOT_BUILT, Result, Verdict
 from ..spec.model import Call
-from ..store import Store, digest
+from ..store import Store, digest, digest_once
 from ..toolchain.build import build
 from ..toolchain.inputs import fingerprint
 from ..toolchain.model import Build, BuildError, BuildRequest, Skipped
@@ -67,15 +68,16 @@ class Workspace:
         return self._run(cell, share=True, remote=True)
 
     def remember(self, key: str, outcome: Outcome) -> None:
-        self.scratch.put(key, outcome.pack())  # also where the cache's disk is full
-        if outcome.lasting:
-            self.kept.put(key, outcome.pack())
+        if not (outcome.lasting and self.kept.put(key, outcome.pack())):
+            self.scratch.put(key, outcome.pack())
 
     def key_of(self, cell: Cell, built: Build) -> str:
-        """The image is a blob of the store, so its name is its SHA-256, and has been checked."""
-        how = (vars(built) | {"elf": built.elf.name}, cell.compiler, cell.key, tools_of(cell.mcu))
-        roots = (self.current_folder, cell.root)
-        return digest("cell", how, cell.call, cell.notes, self.options, roots)
+        """The image is a blob of the store, so its name is its SHA-256."""
+        facts = vars(built) | {"elf": built.elf.name, "commands": len(built.commands)}
+        commands = "\0".join(built.commands).encode(errors="surrogatepass")  # `repr` is slow
+        how = (facts, cell.compiler, cell.key, tools_of(cell.mcu))
+        what = (digest_once(cell.call), cell.notes, digest_once(self.options))
+        return digest("cell", how, commands, what, (str(self.current_folder), str(cell.root)))
 
     def finished(
         self, key: str, cell: Cell, digest_of: Callable[[str, Cell, Path], str]
@@ -116,8 +118,7 @@ class Workspace:
         built = replace(built, warnings=built.warnings + image.warnings)
         call, vetting = declared(cell, built, image)
         job = Task.of(image, call, self.options, vetting)
-        of_this_run = self.scratch.get(job.key)
-        if stored := of_this_run or self.kept.get(job.key):
+        if stored := self.kept.get(job.key) or self.scratch.get(job.key):
             outcome = Outcome.unpack(stored)
         elif share and not self._claim(job.key):
             return Postponed(job.key)
@@ -134,11 +135,14 @@ class Workspace:
             files = {site.file for site in result.sites if site.file}
             quoted = json.dumps({f: source_digest(f, cell, self.current_folder) for f in files})
             self.kept.put(key, quoted.encode() + b"\n" + outcome.pack())
-        return Done(outcome, cached=bool(stored and not of_this_run))
+        return Done(outcome, cached=bool(stored) and not os.path.exists(self._claim_file(job.key)))
+
+    def _claim_file(self, key: str) -> str:
+        return f"{self.scratch.folder}/{key}.claimed"
 
     def _claim(self, key: str) -> bool:
         try:
-            (self.scratch.folder / f"{key}.claimed").touch(exist_ok=False)
+            os.close(os.open(self._claim_file(key), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         except FileExistsError:
             return False
         except OSError:

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from ..store import Store
 from ..toolchain.build import cached_build
+from ..toolchain.inputs import Moment
 from ..toolchain.model import Build, BuildRequest, Skipped
 from .cell import Done, Workspace, build_cell, source_digest
 from .plan import Cell
@@ -18,7 +20,8 @@ class Lookup:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._confirmed: set[object] = set()
+        self._builds = Store(workspace.builds)
+        self._moment = Moment()
         self._quoted: dict[tuple[str, int, Path], str] = {}
 
     def find(self, cell: Cell) -> Done | None:
@@ -35,8 +38,8 @@ class Lookup:
         key = self._workspace.key_of(cell, built)
         return self._workspace.finished(key, cell, self._source_digest)
 
-    def _cached_build(self, request: BuildRequest, builds: Path) -> Build:
-        if built := cached_build(request, builds, self._confirmed):
+    def _cached_build(self, request: BuildRequest, _builds: Path) -> Build:
+        if built := cached_build(request, self._builds, self._moment):
             return built
         raise _NotCached
 

@@ -58,6 +58,9 @@ def in_use() -> Iterator[None]:
             lock = os.open(builds_folder(), os.O_RDONLY)
             stack.callback(os.close, lock)
             fcntl.flock(lock, fcntl.LOCK_SH)
+        with contextlib.suppress(OSError):
+            if not any(map(os.listdir, _stores())):
+                (builds_folder() / _COUNTED).touch()
         try:
             yield
         finally:

@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import Any, NoReturn, Self
 
 from .process import STOP_SIGNALS, describe_defect, use_one_thread
@@ -158,6 +157,7 @@ def _detach(parent: int) -> None:
 
 def _resident_bytes() -> int:
     try:
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        with open("/proc/self/statm", "rb", 0) as pages:
+            return int(pages.read(100).split()[1]) * os.sysconf("SC_PAGE_SIZE")
     except OSError:
         return 0

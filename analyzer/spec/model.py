@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from ..store import often_digested
@@ -63,6 +64,7 @@ class Parameter:
         return (self.member.owner, self.member.offset) if self.member else (self.name, 0)
 
 
+@often_digested
 @dataclass(frozen=True)
 class Prototype:
     function: str  # a symbol, a demangled C++ name, or a byte address such as 0x1a4
@@ -156,6 +158,7 @@ class Expected:
     within: tuple[str, int, int] | None = None  # for a member: its buffer, first bit and bits
 
 
+@often_digested
 @dataclass(frozen=True)
 class Example:
     """A known answer. Inputs that it leaves out keep the prototype's value, or the lowest."""
@@ -224,6 +227,11 @@ class Code:
     board: str = ""  # Arduino's name for it; with one, any sources are built on its core
     libraries: tuple[Path, ...] = ()  # folders of Arduino libraries, before the installed ones
     family_cflags: tuple[tuple[str, tuple[str, ...]], ...] = ()  # in place of `cflags`, for these
+
+    @cached_property
+    def main_tabs(self) -> tuple[Path, ...]:
+        paths = (source.path for source in self.sources)
+        return tuple(path for path in paths if path.suffix.lower() in SKETCH_SUFFIXES)
 
     def cflags_for(self, family: str) -> tuple[str, ...]:
         return dict(self.family_cflags).get(family, self.cflags)

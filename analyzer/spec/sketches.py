@@ -16,11 +16,11 @@ def is_tab(path: Path) -> bool:
 
 
 def sketches_of(code: Code) -> list[Path]:
-    return [source.path for source in code.sources if is_tab(source.path)]
+    return list(code.main_tabs)
 
 
 def is_for_arduino(code: Code) -> bool:
-    return bool(code.board or sketches_of(code))
+    return bool(code.board or code.main_tabs)
 
 
 def main_tab(folder: Path) -> Path | None:

@@ -8,9 +8,9 @@ from ..chip.parts import stand_in
 from ..spec.sketches import is_for_arduino
 from ..store import Store
 from .flags import relaxes
-from .inputs import Inputs
+from .inputs import Inputs, Moment
 from .model import Build, BuildRequest, TooLarge
-from .products import Product, find_product, remember_product, step_key
+from .products import Product, find_product, find_record, remember_product, step_key
 from .runtime import refuse_for_image, runtime_assumptions, runtime_warnings
 from .searches import Flags
 from .support import borrowed_start_up
@@ -36,11 +36,11 @@ def build(request: BuildRequest, store: Path) -> Build:
     return _build_of(product, request)
 
 
-def cached_build(request: BuildRequest, store: Path, confirmed: set[object]) -> Build | None:
-    """What `build` would give, if it needs no tool for that. `Inputs.hold` explains `confirmed`."""
+def cached_build(request: BuildRequest, store: Store, moment: Moment) -> Build | None:
+    """What `build` would give, if it needs no tool for that. Of `elf` it gives only the name."""
     if request.code.image is not None or is_for_arduino(request.code):
         return None
-    product = find_product(Store(store), step_key(request, request, None), confirmed)
+    product = find_record(store, step_key(request, request, None, moment=moment), moment)
     return _build_of(product, request) if product else None
 
 
@@ -48,7 +48,7 @@ def _build_of(product: Product, request: BuildRequest) -> Build:
     for kind, needed in (product.too_large or {}).items():
         raise TooLarge(needed, kind)
     # Old binutils leave the line table as it was; new ones still leave the ranges of inlined code.
-    lines_reliable = not relaxes(Flags(request.code.cflags).words)
+    lines_reliable = not (request.code.cflags and relaxes(Flags(request.code.cflags).words))
     warnings = tuple(warning.text for warning in product.warnings)
     if borrowed_start_up(request):
         warnings += (

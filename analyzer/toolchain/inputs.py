@@ -5,12 +5,15 @@ A relative path stays relative, so that from another working folder it means ano
 
 import glob
 import hashlib
+import json
 import os
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import compress
 from typing import Self
 
 from ..store import digest
@@ -18,6 +21,7 @@ from ..store import digest
 # A file changed within a tick of the file system's clock can change again under the same stamp.
 _SETTLED_NS = 2_000_000_000
 _MAX_TREE_ENTRIES = 2000
+_PIECE_BYTES = 1 << 16
 
 _contents: dict[str, tuple[str, str]] = {}
 _listings: dict[str, tuple[str, frozenset[str]]] = {}
@@ -34,16 +38,23 @@ def fingerprint(path: str) -> str:
     status = _status(path)
     if status is None or not stat.S_ISREG(status.st_mode):
         return "no file" if status else "absent"
-    if (known := _contents.get(path)) and known[0] == _stamp_of(status):
-        return known[1]
+    if known := _known_fingerprint(path, status):
+        return known
     try:
-        with open(path, "rb") as file:
-            value = hashlib.file_digest(file, "sha256").hexdigest()
+        with open(path, "rb", 0) as file:
+            whole = hashlib.sha256()
+            while piece := file.read(_PIECE_BYTES):
+                whole.update(piece)
     except OSError:
         return "unreadable"
     if _is_settled(status, time.time_ns()):
-        _contents[path] = (_stamp_of(status), value)
-    return value
+        _contents[path] = (_stamp_of(status), whole.hexdigest())
+    return whole.hexdigest()
+
+
+def _known_fingerprint(path: str, status: os.stat_result | None) -> str | None:
+    known = _contents.get(path)
+    return known[1] if known and status and known[0] == _stamp_of(status) else None
 
 
 def _tree(prefix: str) -> dict[str, os.stat_result] | None:
@@ -63,22 +74,28 @@ def _tree_stamp(files: dict[str, os.stat_result] | None) -> str:
     return digest(files and {path: _stamp_of(status) for path, status in files.items()})
 
 
-def _present(folder: str, names: Iterable[str]) -> list[str]:
-    """The folder's listing spares a system call for each name that is not there."""
+def _listing(folder: str) -> frozenset[str] | None:
+    """In lower case, which some disks ignore. None if the folder may hold any name."""
     status = _status(folder)
     if status is None or not stat.S_ISDIR(status.st_mode):
-        return []
+        return frozenset()
     known = _listings.get(folder)
     if known is None or known[0] != _stamp_of(status):
         try:
             listed = [*os.listdir(folder), ".", ".."]
         except OSError:
-            return [name for name in names if os.path.exists(os.path.join(folder, name))]
+            return None
         known = _stamp_of(status), frozenset(name.lower() for name in listed)
         if _is_settled(status, time.time_ns()):
             _listings[folder] = known
-    likely = (name for name in names if name.lower() in known[1])  # some disks ignore case
-    return [name for name in likely if os.path.exists(os.path.join(folder, name))]
+    return known[1]
+
+
+def _likely(names: Collection[str], listing: frozenset[str] | None) -> Iterable[str]:
+    """The folder's listing spares a system call for each name that is not there."""
+    if listing is None:
+        return names
+    return compress(names, map(listing.__contains__, map(str.lower, names)))
 
 
 def _status(path: str) -> os.stat_result | None:
@@ -98,46 +115,49 @@ def _is_settled(status: os.stat_result, now_ns: int) -> bool:
 
 @dataclass(frozen=True)
 class Inputs:
-    files: dict[str, str] = field(default_factory=dict)  # path to fingerprint or stamp
-    absent: dict[str, list[str]] = field(default_factory=dict)  # folder to names that it lacked
-    trees: dict[str, str] = field(default_factory=dict)  # the start of paths to their stamps
-    complete: bool = True  # False if the step may have depended on more, so it is never reused
+    """A trail is what one step saw, as JSON. Many steps leave the same one."""
 
-    def hold(self, confirmed: set[object] | None = None) -> bool:
-        """Whether the step would read the same again.
-
-        `confirmed` gathers what held, for a caller that asks about many steps at one moment.
-        """
-        confirmed = set() if confirmed is None else confirmed
-        files = set(self.files.items()) - confirmed
-        absent = {(folder, tuple(names)) for folder, names in self.absent.items()} - confirmed
-        holds = (
-            self.complete
-            and all(
-                (stamp if seen.startswith("stat:") else fingerprint)(path) == seen
-                for path, seen in files
-            )
-            and not any(_present(folder, names) for folder, names in absent)
-            and all(_tree_stamp(_tree(prefix)) == seen for prefix, seen in self.trees.items())
-        )
-        if holds:
-            confirmed.update(files, absent)
-        return holds
+    trails: tuple[bytes, ...] = ()
+    complete: bool = True  # False if a step may have depended on more, so it is never reused
 
     @classmethod
     def joined(cls, parts: Iterable["Inputs"]) -> Self:
-        files: dict[str, str] = {}
-        absent: dict[str, set[str]] = defaultdict(set)
-        trees: dict[str, str] = {}
-        complete = True
-        for part in parts:
-            agrees = [files.setdefault(path, seen) == seen for path, seen in part.files.items()]
-            agrees += [trees.setdefault(path, seen) == seen for path, seen in part.trees.items()]
-            complete = complete and part.complete and all(agrees)
-            for folder, names in part.absent.items():
-                absent[folder].update(names)
-        listed = {folder: sorted(names) for folder, names in absent.items()}
-        return cls(files, listed, trees, complete)
+        """Trails that saw one file in two states never hold at the same moment."""
+        listed = list(parts)
+        trails = dict.fromkeys(trail for part in listed for trail in part.trails)
+        return cls(tuple(trails), all(part.complete for part in listed))
+
+
+class Moment:
+    """The files as they are now. It looks at each one once, however many steps ask."""
+
+    def __init__(self) -> None:
+        self.stamp: Callable[[str], str] = cache(stamp)
+        self._fingerprint = cache(fingerprint)
+        self._listing = cache(_listing)
+        self.confirmed: dict[str, bytes] = {}  # the trails that hold, by their names in a store
+
+    def holds(self, trail: bytes) -> bool:
+        """Whether the step would see the same again."""
+        files, absent, trees = _parsed(trail)
+        return (
+            all(
+                (self.stamp if seen.startswith("stat:") else self._fingerprint)(path) == seen
+                for path, seen in files.items()
+            )
+            and not any(
+                os.path.exists(os.path.join(folder, name))
+                for folder, names in absent.items()
+                for name in _likely(names, self._listing(folder))
+            )
+            and all(_tree_stamp(_tree(prefix)) == seen for prefix, seen in trees.items())
+        )
+
+
+@lru_cache(maxsize=256)
+def _parsed(trail: bytes) -> tuple[dict[str, str], dict[str, list[str]], dict[str, str]]:
+    files, absent, trees = json.loads(trail)
+    return files, absent, trees
 
 
 class Recorder:
@@ -145,14 +165,18 @@ class Recorder:
 
     def __init__(self) -> None:
         self._started_ns = time.time_ns()
-        self._files: dict[str, str] = {}
-        self._absent: dict[str, set[str]] = defaultdict(set)
-        self._trees: dict[str, str] = {}
+        self._files: dict[str, str] = {}  # path to fingerprint or stamp
+        self._absent: dict[str, set[str]] = defaultdict(set)  # folder to names that it lacked
+        self._trees: dict[str, str] = {}  # the start of paths to their stamps
         self._complete = True
+        self._listing = cache(_listing)
 
     def read(self, path: str) -> None:
-        self._files[path] = fingerprint(path)
         status = _status(path)
+        if (known := _known_fingerprint(path, status)) is None:
+            known = fingerprint(path)
+            status = _status(path)
+        self._files[path] = known
         if status is None or (
             stat.S_ISREG(status.st_mode) and status.st_ctime_ns > self._started_ns
         ):
@@ -179,26 +203,33 @@ class Recorder:
         folder, name = os.path.split(path)
         self._absent[folder or "."].add(name)
 
-    def searched(self, folder: str, names: Iterable[str]) -> None:
-        """Each name, which may lead through subfolders, may have been tried in this folder."""
+    def searched(self, folders: Sequence[str], names: Iterable[str]) -> None:
+        """Each name, which may lead through subfolders, may have been tried in each folder."""
         below: dict[str, list[str]] = defaultdict(list)
         for name in names:
             first, _, rest = name.lstrip("/").partition("/")
             below[first].append(rest)
-        present = _present(folder, below)
-        self._absent[folder].update(below.keys() - present)
-        for first in present:
-            path = os.path.join(folder, first)
-            if "" in below[first]:
-                self.read(path)
-                if first.endswith(".gch") and os.path.isdir(path):
-                    self.give_up()  # gcc tries every precompiled header in such a folder
-            if rests := [rest for rest in below[first] if rest]:
-                self.searched(path, rests)
+        for folder in folders if below else ():
+            present = []
+            for first in _likely(below, self._listing(folder)):
+                path = os.path.join(folder, first)
+                is_read = self._files.get(path, "absent") != "absent"
+                if not is_read and not os.path.exists(path):
+                    continue
+                present.append(first)
+                if "" in below[first]:
+                    if not is_read:
+                        self.read(path)
+                    if first.endswith(".gch") and os.path.isdir(path):
+                        self.give_up()  # gcc tries every precompiled header in such a folder
+                if any(below[first]):
+                    self.searched([path], filter(None, below[first]))
+            self._absent[folder].update(below.keys() - present)
 
     def give_up(self) -> None:
         self._complete = False
 
     def inputs(self) -> Inputs:
         absent = {folder: sorted(names) for folder, names in self._absent.items() if names}
-        return Inputs(self._files, absent, self._trees, self._complete)
+        trail = json.dumps((self._files, absent, self._trees), sort_keys=True)
+        return Inputs((trail.encode(),), self._complete)

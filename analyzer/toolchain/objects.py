@@ -15,7 +15,7 @@ from ..spec.model import Source
 from ..store import Store, digest
 from .diagnostics import Diagnostic, arithmetic_warnings, clang_faults, failure_message
 from .flags import Language, adds_system_folders, compile_command, language_of, uses_lto
-from .inputs import Inputs, Recorder
+from .inputs import Inputs, Moment, Recorder
 from .model import AVR, BuildError, BuildRequest, WrittenSource
 from .process import run_tool, scratch_folder
 from .products import Product, find_product, remember_product, step_key
@@ -112,7 +112,11 @@ def writing_command(text: str, name: str) -> str:
 
 
 def make_unit(
-    request: BuildRequest, source: Source, store: Store, framing: Framing = _UNFRAMED
+    request: BuildRequest,
+    source: Source,
+    store: Store,
+    framing: Framing = _UNFRAMED,
+    moment: Moment | None = None,
 ) -> Unit:
     if isinstance(source, BuiltArchive):
         return Unit(source, None, source.blob, source.inputs, source.recipe)
@@ -129,7 +133,7 @@ def make_unit(
         for file in with_members(path):
             recorder.read(file)
         return Unit(source, None, path, recorder.inputs())
-    return _unit(request, source, language, store, framing, _Texts(store))
+    return _unit(request, source, language, store, framing, _Texts(store), moment)
 
 
 def preprocessed(request: BuildRequest, source: Source, store: Store) -> str:
@@ -181,13 +185,14 @@ def _unit(
     store: Store,
     framing: Framing,
     texts: _Texts,
+    moment: Moment | None = None,
 ) -> Unit:
     path = texts.file_of(source)
     command = compile_command(request, source, language)
     if framing != _UNFRAMED and uses_lto(command):
         command.append("-fno-lto")  # it would undo the framing: rename a static, inline a weak
-    key = step_key(_by_its_builder(request, language), command, path, framing)
-    product = find_product(store, key)
+    key = step_key(_by_its_builder(request, language), command, path, framing, moment=moment)
+    product = find_product(store, key, moment)
     if product is None:
         inputs = ["-c", *_input_arguments(path, language, framing, texts)]
         product = _compile(request, source, language, command, inputs, store, texts)
@@ -246,14 +251,14 @@ def _compile(
     command = [*options, *arguments]
     is_clang = compiler.family == "clang" and not language.is_assembly
     recorder = Recorder()
-    with scratch_folder() as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         try:
             log = _run(request, source, command, _questions(request, is_clang, scratch), scratch)
         except BuildError as error:
             raise BuildError(str(error), commands=texts.commands(command)) from None
-        blob = store.add_blob((scratch / "unit.o").read_bytes(), ".o")
-        headers, assembled, frames = (_content(scratch / n) for n in ("cpp.d", "as.d", "unit.su"))
+        made = (_content(f"{scratch}/{name}") for name in ("unit.o", "cpp.d", "as.d", "unit.su"))
+        code, headers, assembled, frames = made
+    blob = store.add_blob(code, ".o")
 
     # What we wrote is in the key. The assembler also lists its temporary input, and each `.file`.
     own = source.origins if isinstance(source, WrittenSource) else [path]
@@ -277,7 +282,7 @@ def _compile(
     return Product(blob, recorder.inputs(), commands, warnings, read=(*read, *included))
 
 
-def _questions(request: BuildRequest, is_clang: bool, scratch: Path) -> list[str]:
+def _questions(request: BuildRequest, is_clang: bool, scratch: str) -> list[str]:
     """Flags that make the tools say what they read and what they made. They change no code."""
     flags = ["-MD", "-MT", "unit", "-MF", f"{scratch}/cpp.d", "-Wp,-v", "-fmessage-length=0"]
     if not is_clang:
@@ -290,20 +295,24 @@ def _questions(request: BuildRequest, is_clang: bool, scratch: Path) -> list[str
 
 
 def _run(
-    request: BuildRequest, source: Source, command: list[str], questions: list[str], scratch: Path
+    request: BuildRequest, source: Source, command: list[str], questions: list[str], scratch: str
 ) -> str:
     """Leaves unit.o in `scratch`, and returns what the compiler printed."""
-    output = scratch / "unit.o"
+    output = f"{scratch}/unit.o"
     # A compiler keeps quiet about system headers, but the user's may be among them. Asking it to
     # speak can make an error of a warning, so the second try does not.
     loud = adds_system_folders((*source.flags, *request.code.cflags))
     for extra in (["-Wsystem-headers"], []) if loud else ([],):
         result = run_tool([*command, *questions, *extra, "-o", output])
-        if result.returncode == 0 and output.is_file():
+        if result.returncode == 0 and os.path.isfile(output):
             return result.stderr
     heading = f"{request.compiler.id} cannot compile {source.path.name}"
     raise BuildError(failure_message(heading, _ANSWERS.sub("", result.stderr), result.returncode))
 
 
-def _content(path: Path) -> bytes:
-    return path.read_bytes() if path.is_file() else b""
+def _content(path: str) -> bytes:
+    try:
+        with open(path, "rb", 0) as file:
+            return file.readall()
+    except FileNotFoundError:
+        return b""

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..store import Store
 from .edits import hiding, keeping_opaque, keeping_out_of_line
 from .flags import Language
+from .inputs import Moment
 from .model import AVR, Assurance, BuildError, BuildRequest
 from .object_code import has_same_code
 from .objects import Framing, Unit, make_unit
@@ -66,9 +67,8 @@ def plan_link(request: BuildRequest, store: Store) -> LinkPlan:
 class _Planner:
     def __init__(self, request: BuildRequest, store: Store) -> None:
         self._request = request
-        units = [
-            make_unit(request, source, store) for source in dict.fromkeys(request.code.sources)
-        ]
+        sources, moment = dict.fromkeys(request.code.sources), Moment()
+        units = [make_unit(request, source, store, moment=moment) for source in sources]
         tables = read_symbols(request, [unit.path for unit in units])
         self.parts = [Part(request, store, *both) for both in zip(units, tables, strict=True)]
         self._exposed: dict[str, int] = {}  # the part of each static

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import threading
@@ -14,6 +15,8 @@ from ..store import temporary_folder
 from .model import BuildError
 
 TIMEOUT_SECONDS = 600
+
+_BRIEF_MILLISECONDS = 50
 
 # These describe the host's compiler, and would change a build without changing its cache key.
 _HOST_SETTINGS = frozenset(
@@ -139,6 +142,7 @@ def run_tool(
             _start(command, group) as process,
         ):
             try:
+                _let_finish(process)
                 output, errors = process.communicate(timeout=timeout)
             except BaseException:
                 kill_group(group)
@@ -157,12 +161,25 @@ def run_tool(
 def _start(command: Sequence[str | Path], group: int) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         command,
+        bufsize=0,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env=tool_environment(),
         process_group=group,
     )
+
+
+def _let_finish(process: "subprocess.Popen[bytes]") -> None:
+    """Most tools are brief. `communicate` wakes for each line, and then polls for their end."""
+    with contextlib.suppress(AttributeError, OSError):  # only Linux has such descriptors
+        end = os.pidfd_open(process.pid)
+        try:
+            waiting = select.poll()
+            waiting.register(end)
+            waiting.poll(_BRIEF_MILLISECONDS)
+        finally:
+            os.close(end)
 
 
 def readable(output: str) -> str:

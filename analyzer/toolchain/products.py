@@ -1,15 +1,17 @@
 """What the steps of a build made, kept under their commands for as long as their inputs hold."""
 
+import contextlib
 import json
 import os
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
 
+from ..errors import AvrleakError
 from ..store import Store, digest
 from .diagnostics import Diagnostic
-from .inputs import Inputs, stamp
+from .inputs import Inputs, Moment, stamp
 from .model import Assurance, BuildRequest
 
 
@@ -31,9 +33,9 @@ class Product:
         return replace(self, assumptions=(*self.assumptions, text))
 
 
-def step_key(request: BuildRequest, *step: object) -> str:
-    compiler = request.compiler
-    tools = [stamp(str(tool)) for tool in (compiler.path, compiler.linker, compiler.nm)]
+def step_key(request: BuildRequest, *step: object, moment: Moment | None = None) -> str:
+    compiler, stamp_of = request.compiler, moment.stamp if moment else stamp
+    tools = [stamp_of(str(tool)) for tool in (compiler.path, compiler.linker, compiler.nm)]
     identity = (compiler.version, compiler.libgcc, tools)
     return digest(_recipe(), identity, _working_folder(request), *step)
 
@@ -52,22 +54,37 @@ def _working_folder(request: BuildRequest) -> str:
     return os.getcwd() if has_flags or not all(path.is_absolute() for path in paths) else ""
 
 
-def find_product(store: Store, key: str, confirmed: set[object] | None = None) -> Product | None:
+def find_product(store: Store, key: str, moment: Moment | None = None) -> Product | None:
     """None if the entry is absent, stale or damaged."""
+    product = find_record(store, key, moment or Moment())
+    blob = product and store.find_blob(product.path)
+    return replace(product, path=blob[0]) if product and blob else None
+
+
+def find_record(store: Store, key: str, moment: Moment) -> Product | None:
+    """For a caller that does not open the blob: `path` is only its name, and it may be gone."""
     if (entry := store.get(key)) is None:
         return None
-    blob, seen, commands, warnings, too_large, read, assured, assumed = json.loads(entry)
-    inputs = Inputs(*seen)
-    if not inputs.hold(confirmed) or (path := store.find_blob(blob)) is None:
-        return None
+    blob, trails, commands, warnings, too_large, read, assured, assumed = json.loads(entry)
+    for name in trails:
+        if name not in moment.confirmed:
+            found = store.find_blob(name)
+            if found is None or not moment.holds(found[1]):
+                return None
+            moment.confirmed[name] = found[1]
+    inputs = Inputs(tuple(map(moment.confirmed.__getitem__, trails)))
     diagnostics = tuple(Diagnostic(*warning) for warning in warnings)
     assurance = Assurance(*map(tuple, assured))
     facts = (too_large, tuple(read), assurance, tuple(assumed))
-    return Product(path, inputs, tuple(commands), diagnostics, *facts)
+    return Product(blob, inputs, tuple(commands), diagnostics, *facts)
 
 
 def remember_product(store: Store, key: str, product: Product) -> None:
-    blob, inputs = os.path.basename(product.path), product.inputs
-    seen = (inputs.files, inputs.absent, inputs.trees, inputs.complete)
-    entry = (blob, seen, product.commands, product.warnings, product.too_large, product.read)
-    store.put(key, json.dumps((*entry, astuple(product.assurance), product.assumptions)).encode())
+    if not product.inputs.complete:
+        return
+    with contextlib.suppress(AvrleakError):  # no disk has room
+        blobs = (store.add_blob(trail, ".json") for trail in product.inputs.trails)
+        blob, *trails = map(os.path.basename, (product.path, *blobs))
+        entry = (blob, trails, product.commands, product.warnings, product.too_large, product.read)
+        assured = tuple(vars(product.assurance).values())
+        store.put(key, json.dumps((*entry, assured, product.assumptions)).encode())

@@ -10,6 +10,7 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import AvrleakError
 from ..files import read_bytes
@@ -31,9 +32,7 @@ _PROBE_NOT_ASKED = re.compile(rf"\b(?:defined[\s(]*|(?:(?:el)?ifn?def|define|und
 _EMBEDDING = re.compile(r'\.incbin\b|\.include(?:\s|\\t)*\\?"', re.I)
 
 _LINKER_TRY = re.compile(
-    r"^attempt to open (?P<file>.*) (?P<outcome>failed|succeeded)$"
-    r"|^(?P<script_outcome>cannot find|opened) script file (?P<script>.*)$",
-    re.M,
+    r"\n(?:attempt to open (.*) (failed|succeeded)|(cannot find|opened) script file (.*))$", re.M
 )
 _THIN_MAGIC = b"!<thin>\n"
 _MEMBER_HEADER_BYTES = 60
@@ -59,7 +58,7 @@ class Flags:
         """Of `-Ia`, `-I a` and `--include=a` alike."""
         found = []
         for word, following in zip(self.words, [*self.words[1:], ""], strict=False):
-            for option in filter(word.startswith, options):
+            for option in filter(word.startswith, options) if word.startswith(options) else ():
                 found.append(word.removeprefix(option).removeprefix("=") or following)
         return [value for value in found if value]
 
@@ -77,8 +76,8 @@ class Flags:
         for word in self.words:
             if _UNTRACEABLE.match(word):
                 recorder.give_up()
-            for name in (word, word.partition("=")[2], word.removeprefix("-R")):
-                if os.path.isfile(name):
+            for name in {word, word.partition("=")[2], word.removeprefix("-R")} - {""}:
+                if os.access(name, os.F_OK) and os.path.isfile(name):  # the first raises nothing
                     recorder.read(name)
 
 
@@ -118,13 +117,14 @@ def record_headers(
     # A header that is found a second time, by another name, is missing from `read`.
     names = {*forced, *_names_below(folders, read[1:])}
     for path in read:
-        included, probed = _names_in(path, fingerprint(path))
+        included, probed, _ = _mentions(path)
         # avr/io.h alone names hundreds of headers, of which `read` has the one that counts.
-        names.update(() if _is_compilers(path, compiler) else included)
+        if not names.issuperset(included) and not _is_compilers(path, compiler):
+            names.update(included)
         if probed is None:
             recorder.give_up()
         names.update(probed or ())
-    if any(re.search(_PROBE, word) for word in flags.words):
+    if any(re.search(_PROBE, word) for word in flags.words if "__has_" in word):
         recorder.give_up()
     precompiled = [name + suffix for name in forced for suffix in (".gch", ".pch")]
     if compiler.family == "gcc":
@@ -136,33 +136,33 @@ def record_headers(
 def record_assembler_files(recorder: Recorder, flags: Flags, read: Sequence[str]) -> None:
     """GNU as looks for `.include` and `.incbin` in the working folder, and then where -I says."""
     folders = [".", *flags.values("-I")]
-    _record_search(recorder, folders, set(_names_below(folders, read)))
+    _record_search(recorder, folders, set(_names_below(folders, read)) if read else ())
 
 
 def may_embed_files(compiler: Compiler, flags: Flags, read: Sequence[str]) -> bool:
     """clang's own assembler does not say which files inline assembly made it read."""
-    texts = (_code_of(path) for path in read if not _is_compilers(path, compiler))
-    return any(_EMBEDDING.search(text) for text in (*flags.words, *texts))
+    embedding = (path for path in read if _mentions(path).embeds)
+    return any(map(_EMBEDDING.search, flags.words)) or any(
+        not _is_compilers(path, compiler) for path in embedding
+    )
 
 
 def _record_search(recorder: Recorder, folders: Iterable[str], names: Collection[str]) -> None:
-    recorder.searched("/", [name for name in names if name.startswith("/")])
+    recorder.searched(["/"], [name for name in names if name.startswith("/")])
     relative = [name for name in names if not name.startswith("/")]
-    for folder in dict.fromkeys(folder or "." for folder in folders):
-        recorder.searched(folder, relative)
+    recorder.searched(list(dict.fromkeys(folder or "." for folder in folders)), relative)
 
 
 def _names_below(folders: Iterable[str], paths: Iterable[str]) -> Iterator[str]:
     """The names by which a search in these folders can have led to these files."""
     spellings = {
-        form for f in set(folders) for form in (f, os.path.normpath(f), os.path.realpath(f))
+        form for f in set(folders) for form in (f, os.path.normpath(f), _real_path(f, stamp(f)))
     }
-    prefixes = {os.path.join(folder, "") for folder in spellings}
+    prefixes = tuple({os.path.join(folder, "") for folder in spellings} - {""})
     for path in paths:
         if not os.path.isabs(path):
             yield path
-        ends = (index + 1 for index, character in enumerate(path) if character == "/")
-        yield from (path[end:] for end in ends if path[:end] in prefixes)
+        yield from map(path.removeprefix, filter(path.startswith, prefixes))
 
 
 def _is_compilers(path: str, compiler: Compiler) -> bool:
@@ -174,16 +174,26 @@ def _real_path(path: str, _stamp: str) -> str:
     return os.path.realpath(path)
 
 
+class _Mentions(NamedTuple):
+    included: list[str]
+    probed: list[str] | None  # with `__has_include`; None if a macro decides what
+    embeds: bool
+
+
+def _mentions(path: str) -> _Mentions:
+    return _mentions_in(path, fingerprint(path))
+
+
 @lru_cache(maxsize=4096)
-def _names_in(path: str, _fingerprint: str) -> tuple[list[str], list[str] | None]:
-    """What a file includes, and what it asks `__has_include` for: None if a macro decides that."""
+def _mentions_in(path: str, _fingerprint: str) -> _Mentions:
     code = _code_of(path)
     included = [quoted or angled for quoted, angled in _DIRECTIVE.findall(code)]
+    embeds = bool(_EMBEDDING.search(code))
     if "__has_" not in code:
-        return included, []
+        return _Mentions(included, [], embeds)
     probed = [quoted or angled for quoted, angled in _PROBE_BY_NAME.findall(code)]
     rest = _PROBE_NOT_ASKED.sub("", _PROBE_BY_NAME.sub("", code))
-    return included, None if re.search(_PROBE, rest) else probed
+    return _Mentions(included, None if re.search(_PROBE, rest) else probed, embeds)
 
 
 def _code_of(path: str) -> str:
@@ -199,9 +209,10 @@ def _code_of(path: str) -> str:
 def record_link(recorder: Recorder, log: str, objects: Collection[str]) -> list[str]:
     """`log` is what ld's --verbose printed. Returns the files that it opened beside `objects`."""
     opened: dict[str, None] = {}
-    for found in _LINKER_TRY.finditer(log):
-        path = found["file"] or found["script"]
-        if found["outcome"] == "failed" or found["script_outcome"] == "cannot find":
+    tries = dict.fromkeys(_LINKER_TRY.findall(f"\n{log}"))
+    for file, outcome, script_outcome, script in tries:
+        path = file or script
+        if outcome == "failed" or script_outcome == "cannot find":
             if os.path.exists(path):
                 recorder.read_library(path)  # it is there, but is of no use yet
             else:
@@ -211,7 +222,7 @@ def record_link(recorder: Recorder, log: str, objects: Collection[str]) -> list[
     for path in opened:
         for file in with_members(path):
             recorder.read_library(file)
-    if not _LINKER_TRY.search(log):
+    if not tries:
         recorder.give_up()
     return list(opened)
 
@@ -231,7 +242,7 @@ def with_members(path: str) -> list[str]:
 def _thin_members(path: str) -> list[str]:
     """The names are in the member `//`, before which only the index of symbols can stand."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", 0) as file:
             if file.read(len(_THIN_MAGIC)) != _THIN_MAGIC:
                 return []
             while (header := file.read(_MEMBER_HEADER_BYTES)).startswith(b"/"):
@@ -247,5 +258,8 @@ def _thin_members(path: str) -> list[str]:
 def parse_depfile(content: bytes) -> list[str]:
     """The prerequisites of the first rule, with make's escapes undone."""
     rule = os.fsdecode(content).replace("\\\n", " ").partition("\n")[0]
-    words = re.findall(r"(?:\\[ \t]|[^ \t])+", rule.partition(": ")[2])
+    listed = rule.partition(": ")[2]
+    if "\\" not in listed and "$" not in listed:
+        return re.findall(r"[^ \t]+", listed)
+    words = re.findall(r"(?:\\[ \t]|[^ \t])+", listed)
     return [re.sub(r"\\([ \t#:])", r"\1", word).replace("$$", "$") for word in words]

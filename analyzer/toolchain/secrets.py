@@ -52,9 +52,13 @@ def has_lost_marks(part: Part) -> bool:
     """Whether the source spells out a mark that makes a secret, and its object has no mark."""
     source = part.plain.source
     files = map(Path, source.origins) if isinstance(source, WrittenSource) else [source.path]
-    if not part.is_c or not any(_MARK.search(read_bytes(file)) for file in files):
+    if not part.is_c or not any(map(_spells_a_mark, map(read_bytes, files))):
         return False
     return not has_marks(part.plain.path)
+
+
+def _spells_a_mark(text: bytes) -> bool:
+    return b"AVRLEAK_" in text and bool(_MARK.search(text))
 
 
 def _copies(wanted: str, part: Part, keeping: Part) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from functools import cache
 from pathlib import Path
 
 from ..errors import AvrleakError
@@ -92,6 +93,7 @@ def _section_letter(section: Section) -> str:
     return letter
 
 
+@cache
 def _letter(binding: int, kind: int, place: str) -> str:
     if binding > _WEAK or kind > STT_FUNC or (place == "c" and binding == _LOCAL):
         raise _Doubtful

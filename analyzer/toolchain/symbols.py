@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os.path import getsize
 
 from ..errors import did_you_mean
@@ -21,15 +21,15 @@ _MAX_BYTES_READ_HERE = 1 << 20
 class ObjectSymbols:
     kinds: dict[str, str]  # name to nm's letter
 
-    @property
+    @cached_property
     def exported(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind.isupper() and kind != "U"]
 
-    @property
+    @cached_property
     def undefined(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in "Uvw"]
 
-    @property
+    @cached_property
     def local(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in "tdbr"]
 
@@ -44,14 +44,15 @@ def read_symbols(request: BuildRequest, paths: Sequence[str]) -> list[ObjectSymb
 
 def _read_here(path: str) -> ObjectSymbols | None:
     try:
-        with open(path, "rb") as file:
-            content = file.read(_MAX_BYTES_READ_HERE + 1)
+        if getsize(path) > _MAX_BYTES_READ_HERE:
+            return None
+        with open(path, "rb", 0) as file:
+            return _table_of(file.readall())
     except OSError:
         return None
-    return _table_of(content) if len(content) <= _MAX_BYTES_READ_HERE else None
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _table_of(content: bytes) -> ObjectSymbols | None:
     letters = symbol_letters(content)
     return None if letters is None else _merged(letters)
@@ -84,7 +85,7 @@ def _merged(letters: Iterable[tuple[str, str]]) -> ObjectSymbols:
 
 
 def matching(wanted: str, symbols: Iterable[str]) -> list[str]:
-    names = list(dict.fromkeys(symbols))
+    names = dict.fromkeys(symbols)
     if wanted in names:
         return [wanted]
     mangled = [name for name in names if is_mangled(name)]

@@ -147,7 +147,7 @@ def test_damaged_entries_are_recomputed(steps, damage):
 def test_an_entry_under_another_key_is_refused(tmp_path):
     entries = store.Store(tmp_path)
     entries.put("aa11", b"proven")
-    (tmp_path / "entries/aa/11").rename(tmp_path / "entries/aa/22")
+    (tmp_path / "entries/a/aa11").rename(tmp_path / "entries/a/aa22")
     assert entries.get("aa22") is None
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from avrleak import AvrleakError, verify
+from avrleak import AvrleakError, files, verify
 from avrleak.matrix import store
 from avrleak.store import Store, digest
 
@@ -72,14 +72,16 @@ def test_a_size_that_is_no_number_is_refused(monkeypatch):
 
 
 def test_a_full_disk_costs_no_cell(tmp_path, monkeypatch):
-    write = Path.write_bytes
+    write, refused = files._write, tmp_path / "refused"
 
     def write_unless_cached(path, data):
-        if path.is_relative_to(tmp_path / "cache"):
+        if Path(path).is_relative_to(tmp_path / "cache"):
+            refused.touch()
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return write(path, data)
 
-    monkeypatch.setattr(Path, "write_bytes", write_unless_cached)
+    monkeypatch.setattr(files, "_write", write_unless_cached)
     Path("a.c").write_text("static char f(char x) { return ~x; } char g(char x) { return 1 << x; }")
     report = verify("a.c", calls=["char f(secret char x)", "char g(secret char x)"], jobs=1)
     assert [result.verdict for result in report.results] == ["proven", "leak"]
+    assert refused.exists()
