@@ -49,13 +49,6 @@ def often_digested(kind: type[_Frozen]) -> type[_Frozen]:
     return kind
 
 
-def digest_once(record: object) -> str:
-    """Of a large frozen dataclass, which keeps it."""
-    if "_digest" not in (attributes := vars(record)):
-        attributes["_digest"] = digest(record)
-    return str(attributes["_digest"])
-
-
 def blocks(size: int) -> int:
     return max(1, -(-size // BLOCK_BYTES))
 

@@ -76,7 +76,7 @@ class Task:
         program = (image.data, image.data_end, symbols, image.marks, image.is_raw)
         memories = (image.flash, image.eeprom, (image.ram_code, image.vector_table))
         tools = tools_of(image.mcu)
-        key = digest("analysis", mcu, *memories, program, call, options, vetting, tools)
+        key = digest("analysis", mcu, *memories, program, call.fingerprint, options, vetting, tools)
         return cls(key, image, call, options, vetting, tools)
 
     def __call__(self) -> Outcome:

@@ -15,7 +15,7 @@ from ..harness.needs import needs_of
 from ..paths import shown_command, shown_flag, shown_text
 from ..result import NOT_BUILT, Result, Verdict
 from ..spec.model import Call
-from ..store import Store, digest, digest_once
+from ..store import Store, digest
 from ..toolchain.build import build
 from ..toolchain.inputs import fingerprint
 from ..toolchain.model import Build, BuildError, BuildRequest, Skipped
@@ -30,8 +30,6 @@ from .plan import Cell
 if TYPE_CHECKING:
     from ..harness.caveats import Vetting
     from ..image.model import Image
-
-_Builder = Callable[[BuildRequest, Path], Build]
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Workspace:
         facts = vars(built) | {"elf": built.elf.name, "commands": len(built.commands)}
         commands = "\0".join(built.commands).encode(errors="surrogatepass")  # `repr` is slow
         how = (facts, cell.compiler, cell.key, tools_of(cell.mcu))
-        what = (digest_once(cell.call), cell.notes, digest_once(self.options))
+        what = (cell.call.fingerprint, cell.notes, *vars(self.options).values())
         return digest("cell", how, commands, what, (str(self.current_folder), str(cell.root)))
 
     def finished(
@@ -150,18 +148,16 @@ class Workspace:
         return True
 
 
-def build_cell(cell: Cell, builds: Path, builder: _Builder = build) -> Build:
+def build_cell(cell: Cell, builds: Path) -> Build:
     code = cell.call.code
     if cell.compiler is None:
         assert code.image is not None
         refuse_for_image(code)
         return Build(code.image, commands=())
-    if cell.obstacle:
-        reason, is_error = cell.obstacle
-        raise BuildError(reason) if is_error else Skipped(f"{NOT_BUILT}{reason}")
+    refuse_obstacle(cell)
     (usual, _), *others = variants(code, cell.mcu.name, cell.opt)
     request = BuildRequest(usual, cell.compiler, cell.mcu.name, cell.opt, needs_of(cell.call))
-    request, first = _with_vtables(request, builder(request, builds), builds, cell)
+    request, first = _with_vtables(request, build(request, builds), builds, cell)
     for variant, file in others:
         if not _gives_same_program(replace(request, code=variant), builds, first, cell):
             raise AvrleakError(
@@ -169,6 +165,12 @@ def build_cell(cell: Cell, builds: Path, builder: _Builder = build) -> Build:
                 "code; keep the entries of one build"
             )
     return first
+
+
+def refuse_obstacle(cell: Cell) -> None:
+    if cell.obstacle:
+        reason, is_error = cell.obstacle
+        raise BuildError(reason) if is_error else Skipped(f"{NOT_BUILT}{reason}")
 
 
 def _with_vtables(

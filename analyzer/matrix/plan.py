@@ -1,8 +1,8 @@
 """Which cells to check: the suites' calls, on the axes that flags, profile and suite choose."""
 
+import fnmatch
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -123,10 +123,7 @@ def _select(suites: Sequence[Suite], choice: Choice, axes: "_Axes") -> dict[_Key
                 f"the calls times the profile's globs pass the limit of {MAX_SELECTIONS:,}"
             )
         calls = [call for call in suite.calls if _matches(choice.only, call.name)]
-        for block, call in product(blocks, calls):
-            # A profile knows nothing of a call from the command line.
-            if not (_matches(block.only, call.name) or call.name in suite.added):
-                continue
+        for block, call in ((one, call) for one in blocks for call in _chosen(one, calls, suite)):
             visited += 1
             for cell in axes.cells(call, suite, block.matrix, choice.matrix):
                 require_readable(call, cell.mcu)
@@ -150,14 +147,19 @@ def _select(suites: Sequence[Suite], choice: Choice, axes: "_Axes") -> dict[_Key
     return cells
 
 
+def _chosen(block: Selection, calls: list[Call], suite: Suite) -> list[Call]:
+    """A profile knows nothing of a call from the command line."""
+    names = [call.name for call in calls]
+    chosen = {*suite.added, *(name for glob in block.only for name in _matching(glob, names))}
+    return [call for call in calls if not block.only or call.name in chosen]
+
+
 def _idle_choices(
     cells: Collection[Cell], suites: Sequence[Suite], choice: Choice, axes: "_Axes"
 ) -> Iterator[str]:
     """What was named and got no cell. Others did, so the run would pass for all that was asked."""
     checked = {cell.call.name for cell in cells}
-    idle = [
-        f"--only {glob}" for glob in choice.only if not any(_matches([glob], n) for n in checked)
-    ]
+    idle = [f"--only {glob}" for glob in choice.only if not _matching(glob, checked)]
     built = [cell for cell in cells if cell.compiler]
 
     def compilers(names: tuple[str, ...]) -> list[str]:
@@ -174,7 +176,7 @@ def _idle_choices(
     for suite in suites:
         own = [call.name for call in suite.calls]
         globs = {glob for block in _blocks(suite, choice.profile) for glob in block.only}
-        if unmatched := [glob for glob in globs if not any(_matches([glob], n) for n in own)]:
+        if unmatched := [glob for glob in globs if not _matching(glob, own)]:
             yield f"in the profile {choice.profile}, no call matches {listing(unmatched)}"
         if choice == Choice() and (missed := set(own) - checked):
             yield f"this run has no cell for {listing(missed)}, whose matrix excludes the suite's"
@@ -182,7 +184,15 @@ def _idle_choices(
 
 def _matches(globs: Sequence[str], name: str) -> bool:
     # A name such as `operator[]` is no valid glob for itself.
-    return not globs or name in globs or any(map(partial(fnmatchcase, name), globs))
+    return not globs or name in globs or any(map(partial(fnmatch.fnmatchcase, name), globs))
+
+
+def _matching(glob: str, names: Collection[str]) -> list[str]:
+    """Those that `_matches` accepts, in their order."""
+    if not any(sign in glob for sign in "*?["):
+        return [name for name in names if name == glob]
+    found = {glob, *fnmatch.filter(names, glob)}
+    return [name for name in names if name in found]
 
 
 def _allows(globs: Sequence[str], value: str) -> bool:
@@ -196,7 +206,7 @@ def _names_a_group(names: Iterable[str]) -> bool:
 
 def _require_matches(globs: Sequence[str], names: Sequence[str]) -> None:
     for glob in globs:
-        if not any(_matches([glob], name) for name in names):
+        if not _matching(glob, names):
             raise AvrleakError(f"--only {glob} matches no call.{did_you_mean(glob, names)}")
 
 
@@ -245,11 +255,12 @@ class _Axes:
 
     def block_scope(self, block: Selection, suite: Suite, suites: Sequence[Suite]) -> Scope:
         """A block selects in its own suite alone, so a glob that reaches further is spelt out."""
+        names = [call.name for call in suite.calls]
         foreign = [call.name for other in suites if other is not suite for call in other.calls]
         only: list[str] = []
         for glob in block.only or (("*",) if foreign else ()):
-            own = [call.name for call in suite.calls if _matches([glob], call.name)]
-            only += own if own and any(_matches([glob], name) for name in foreign) else [glob]
+            own = _matching(glob, names) if _matching(glob, foreign) else []
+            only += own or [glob]
         return self.scope(tuple(only), block.matrix, _ids(block.matrix.cc, self.in_use))
 
     def cells(self, call: Call, suite: Suite, block: Matrix, flags: Matrix) -> Iterator[Cell]:

@@ -80,6 +80,9 @@ _BY_REASON = {
         "-D, and any other flag --cflags.",
         r"(name its part|choose one of .*) with --mcu$": "Choose the part as the reason says.",
         r"^(an example gives|stub |until: )": "Change the declaration as the reason says.",
+        r"^\S+ cannot link.*(relocation truncated|out of range)": "A jump or an address in this "
+        "build does not reach its target, as when a compiler unrolls a loop too far. Choose "
+        "another level or compiler, or split the function.",
         r"^\S+ cannot link|defined neither": "Add the source or library that defines what is "
         "missing, and leave out one that defines a name twice.",
         r"prototype gives|parameters in the order|declared (as a buffer|with a result)": "Declare "
@@ -140,6 +143,8 @@ _BY_ARM_REASON = {
 
 def advice(result: Result, findings: Iterable[Finding]) -> list[Hint]:
     """For these findings of the result. A proof needs none."""
+    if result.verdict is Verdict.PROVEN:
+        return []
     on_arm = is_arm(result)
     hints = (hint(finding, on_arm) for finding in findings if result.verdict is Verdict.LEAK)
     tables = (_BY_ARM_REASON, _BY_REASON) if on_arm else (_BY_REASON,)

@@ -1,5 +1,8 @@
 """The sentences that every format uses for a result."""
 
+from itertools import compress
+from operator import ne
+
 from ..result import Finding, ReplayedIn, Result, WitnessRun, without_clone_suffix
 from .cores import cycle_noun
 from .text import count, shorten
@@ -102,7 +105,7 @@ def _input(name: str, run: WitnessRun, other: str) -> str:
         return f"{name} = {run.values[name]}"
     if len(data) <= 2 * _SHOWN_BYTES:
         return f"{name} = hex:{data}"
-    digit = next((i for i, (a, b) in enumerate(zip(data, other, strict=False)) if a != b), 0)
+    digit = next(compress(range(len(data)), map(ne, data, other)), 0)
     start = digit // 2
     excerpt = shorten(data[2 * start :], 2 * _SHOWN_BYTES + 3)
     return f"{name}{f' from byte {start}' if start else ''} = hex:{excerpt}"

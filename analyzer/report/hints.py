@@ -154,7 +154,12 @@ def library_routines(finding: Finding) -> list[str]:
 
 
 def is_floating_point(finding: Finding) -> bool:
-    return any(re.search(_FLOATING_POINT, routine) for routine in library_routines(finding))
+    return any(map(_is_floating_point, library_routines(finding)))
+
+
+@lru_cache(maxsize=1024)
+def _is_floating_point(routine: str) -> bool:
+    return bool(re.search(_FLOATING_POINT, routine))
 
 
 def is_shift_in_line(finding: Finding) -> bool:

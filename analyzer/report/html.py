@@ -18,6 +18,7 @@ from .account import Account
 from .cells import tally
 from .commands import Commands
 from .families import Family, families
+from .json_format import ResultTexts
 from .page_data import SIGNS, chunks, index
 from .text import count, printable, some
 
@@ -37,7 +38,7 @@ _MEANINGS = {
 }
 
 
-def render_html(account: Account, commands: Commands) -> str:
+def render_html(account: Account, commands: Commands, texts: ResultTexts | None = None) -> str:
     results = sorted(account.results, key=lambda result: result.key)
     style = "\n".join(map(_asset, _STYLES))
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
@@ -68,7 +69,7 @@ def render_html(account: Account, commands: Commands) -> str:
         assumptions=list(notes.assumptions(results).items()),
         standing=notes.standing_assumptions(results),
         index=index(results, account),
-        chunks=chunks(results, account, commands),
+        chunks=chunks(results, account, commands, texts or ResultTexts()),
         position={result.key: number for number, result in enumerate(results)},
         most=_MOST_ENTRIES,
         signs=SIGNS,

@@ -19,16 +19,37 @@ from .stored import check_version, first_problem, parse_object
 
 SCHEMA_VERSION = 1
 
-
-def write_report(report: Report, path: Path) -> None:
-    write_atomically(path, report_text(report))
+_KEPT_CHARACTERS = 16_000_000
 
 
-def report_text(report: Report) -> Iterator[str]:
+class ResultTexts:
+    """Each result's JSON, made once for the formats that hold it, while there is room."""
+
+    def __init__(self, room: int = _KEPT_CHARACTERS) -> None:
+        self._room = room
+        self._kept: dict[int, tuple[Result, str]] = {}  # by id, which the result keeps its own
+
+    def keeping(self, result: Result) -> str:
+        text = to_json(result)
+        if len(text) <= self._room:
+            self._room -= len(text)
+            self._kept[id(result)] = result, text
+        return text
+
+    def take(self, result: Result) -> str:
+        kept = self._kept.pop(id(result), None)
+        return kept[1] if kept else to_json(result)
+
+
+def write_report(report: Report, path: Path, texts: ResultTexts | None = None) -> None:
+    write_atomically(path, report_text(report, texts))
+
+
+def report_text(report: Report, texts: ResultTexts | None = None) -> Iterator[str]:
     """In pieces. One result to a line, so that grep and diff work on a report of any size."""
     yield f'{{"schema": {SCHEMA_VERSION}, "results": [\n'
-    for number, result in enumerate(report.results):
-        yield f",\n{to_json(result)}" if number else to_json(result)
+    for number, text in enumerate(map(texts.keeping if texts else to_json, report.results)):
+        yield f",\n{text}" if number else text
     yield f"\n],\n{to_json(report, exclude={'schema_version', 'results', 'replays'})[1:-1]}"
     yield ',"replays":{'
     for number, pair in enumerate(report.replays.items()):

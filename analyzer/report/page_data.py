@@ -16,7 +16,7 @@ from .cores import cycle_noun
 from .evidence import confirmation, cycles_text, witness_text
 from .explanations import Explained
 from .hints import EXAMPLES
-from .json_format import to_json
+from .json_format import ResultTexts
 from .recipes import recipe
 from .sites import every_site
 from .status import is_unexpected
@@ -64,12 +64,14 @@ def index(results: Sequence[Result], account: Account) -> dict[str, Any]:
     }
 
 
-def chunks(results: Sequence[Result], account: Account, commands: Commands) -> list[str]:
+def chunks(
+    results: Sequence[Result], account: Account, commands: Commands, texts: ResultTexts
+) -> list[str]:
     changes = {change.key: change for change in account.gate.changes} if account.gate else {}
     packed = []
     for start in range(0, len(results), CHUNK_CELLS):
         cells = (
-            f"[{to_json(r)},{json.dumps(_wording(r, changes.get(r.key), account, commands))}]"
+            f"[{texts.take(r)},{json.dumps(_wording(r, changes.get(r.key), account, commands))}]"
             for r in results[start : start + CHUNK_CELLS]
         )
         chunk = zlib.compress(f"[{','.join(cells)}]".encode(), _QUICK_COMPRESSION)
@@ -117,13 +119,13 @@ def _sites(result: Result, commands: Commands) -> list[dict[str, Any]]:
     return [
         {
             "list": lists[site.standing],
-            "index": getattr(result, lists[site.standing]).index(site.finding),
+            "index": [*map(id, getattr(result, lists[site.standing]))].index(id(site.finding)),
             "place": site.place,
             "cause": site.cause,
             "witness": witness_text(result, site.finding) if site.finding.witness else "",
             "replay": commands.replay(result, site.finding) if site.finding.witness else "",
         }
-        for site in every_site(result)
+        for site in (every_site(result) if result.sites else ())
     ]
 
 

@@ -18,6 +18,7 @@ class Problem:
     finding: Finding | None  # in the first of `results`
     results: list[Result] = field(default_factory=list)
     spread: int = 0  # the most cycles that it accounts for in any of them
+    worded: object = field(default=None, compare=False, repr=False)  # its topic, for every format
 
     @property
     def example(self) -> Result:

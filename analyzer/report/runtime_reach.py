@@ -13,7 +13,8 @@ from .text import count
 
 def runtime_lines(results: Sequence[Result], findings: Sequence[Finding]) -> Iterator[str]:
     """For these findings, which the cells have in common."""
-    yield from _for_open_sites(results)
+    if any(result.open_sites for result in results):
+        yield from _for_open_sites(results)
     leaks = [result for result in results if result.verdict is Verdict.LEAK]
     if not leaks:
         return

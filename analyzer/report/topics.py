@@ -126,21 +126,27 @@ def cell_topic(result: Result, remarks: Iterable[str] = ()) -> Topic:
     return _with_sites(_of_cells(result.verdict.value, [result], result.findings, remarks=remarks))
 
 
-def problem_topic(problem: Problem, remarks: Iterable[str] = ()) -> Topic:
+def problem_topic(problem: Problem, remarks: Sequence[str] = ()) -> Topic:
+    if not isinstance(topic := problem.worded, Topic):
+        topic = problem.worded = _problem_topic(problem)
+    return replace(topic, remarks=(*remarks, *topic.remarks)) if remarks else topic
+
+
+def _problem_topic(problem: Problem) -> Topic:
     results, site = problem.results, problem.finding
     if site is None:
-        return _of_cells(problem.verdict.value, results, (), remarks=remarks)
+        return _of_cells(problem.verdict.value, results, ())
     if problem.is_open_site and problem.example.verdict is Verdict.LEAK:
         keys = tuple(result.key for result in results)
-        topic = Topic("open", keys, tuple(results), remarks=tuple(remarks), hints=(_OPEN,))
+        topic = Topic("open", keys, tuple(results), hints=(_OPEN,))
         return replace(topic, open_sites=(site,), is_about_verdict=False)
     if problem.is_open_site or problem.verdict is Verdict.BALANCED:
-        topic = _of_cells(problem.verdict.value, results, (), remarks=remarks)
+        topic = _of_cells(problem.verdict.value, results, ())
         if problem.is_open_site:
             return replace(topic, open_sites=(site,))
         return replace(topic, balanced_sites=(site,))
     costliest = site.model_copy(update={"spread": problem.spread or None})
-    topic = _of_cells(problem.verdict.value, results, [costliest], remarks=remarks)
+    topic = _of_cells(problem.verdict.value, results, [costliest])
     return replace(topic, witnessed=site)
 
 
@@ -208,6 +214,8 @@ def surprise_topics(unexpected: Iterable[Result]) -> list[Topic]:
 def _with_sites(topic: Topic) -> Topic:
     open_sites = tuple(site for result in topic.results for site in result.open_sites)
     balanced = tuple(site for result in topic.results for site in result.balanced_sites)
+    if not (open_sites or balanced):
+        return topic
     return replace(topic, open_sites=open_sites, balanced_sites=balanced)
 
 

@@ -1,11 +1,11 @@
 """The records that say what to check. Values are resolved: no record refers to a value file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
-from ..store import often_digested
+from ..store import digest, often_digested
 from .members import Member, Pending
 from .scalar_types import AVR, DataModel
 
@@ -158,7 +158,6 @@ class Expected:
     within: tuple[str, int, int] | None = None  # for a member: its buffer, first bit and bits
 
 
-@often_digested
 @dataclass(frozen=True)
 class Example:
     """A known answer. Inputs that it leaves out keep the prototype's value, or the lowest."""
@@ -237,7 +236,6 @@ class Code:
         return dict(self.family_cflags).get(family, self.cflags)
 
 
-@often_digested
 @dataclass(frozen=True)
 class Call:
     name: str
@@ -264,6 +262,12 @@ class Call:
     def prototypes(self) -> tuple[Prototype, ...]:
         """In the order in which they run."""
         return (*self.setups, self.prototype)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that it holds. The `repr` of its examples' random bytes would take long."""
+        examples = (part for one in self.examples for part in (replace(one, rng=b""), one.rng))
+        return digest(replace(self, examples=()), *examples)
 
     @property
     def is_pending(self) -> bool:

@@ -1,17 +1,20 @@
 """Errors that gather their place as they travel outwards."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from ..errors import AvrleakError
 
 
-@contextmanager
-def inside(place: str) -> Iterator[None]:
-    try:
-        yield
-    except AvrleakError as error:
-        raise AvrleakError(f"{place}: {error}") from None
+class inside:
+    """A class, since a generator would take most of the time of reading a small value."""
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, AvrleakError):
+            raise AvrleakError(f"{self._place}: {error}") from None
 
 
 def quoted(text: object, limit: int = 60) -> str:

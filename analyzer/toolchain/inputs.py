@@ -12,8 +12,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import compress
+from functools import cache
+from itertools import compress, starmap
 from typing import Self
 
 from ..store import digest
@@ -133,31 +133,33 @@ class Moment:
 
     def __init__(self) -> None:
         self.stamp: Callable[[str], str] = cache(stamp)
+        self.confirmed: dict[str, bytes] = {}  # the trails that hold, by their names in a store
         self._fingerprint = cache(fingerprint)
         self._listing = cache(_listing)
-        self.confirmed: dict[str, bytes] = {}  # the trails that hold, by their names in a store
+        self._unchanged: set[tuple[str, str]] = set()
+        self._lacking: set[tuple[str, str]] = set()
 
     def holds(self, trail: bytes) -> bool:
         """Whether the step would see the same again."""
-        files, absent, trees = _parsed(trail)
+        files, absent, trees = json.loads(trail)
         return (
-            all(
-                (self.stamp if seen.startswith("stat:") else self._fingerprint)(path) == seen
-                for path, seen in files.items()
-            )
-            and not any(
-                os.path.exists(os.path.join(folder, name))
-                for folder, names in absent.items()
-                for name in _likely(names, self._listing(folder))
-            )
+            all(starmap(self._is_unchanged, files.items() - self._unchanged))
+            and all(starmap(self._lacks, absent.items() - self._lacking))
             and all(_tree_stamp(_tree(prefix)) == seen for prefix, seen in trees.items())
         )
 
+    def _is_unchanged(self, path: str, seen: str) -> bool:
+        if seen != (self.stamp if seen.startswith("stat:") else self._fingerprint)(path):
+            return False
+        self._unchanged.add((path, seen))
+        return True
 
-@lru_cache(maxsize=256)
-def _parsed(trail: bytes) -> tuple[dict[str, str], dict[str, list[str]], dict[str, str]]:
-    files, absent, trees = json.loads(trail)
-    return files, absent, trees
+    def _lacks(self, folder: str, names: str) -> bool:
+        likely = _likely(names.split("/"), self._listing(folder))
+        if any(os.path.exists(os.path.join(folder, name)) for name in likely):
+            return False
+        self._lacking.add((folder, names))
+        return True
 
 
 class Recorder:
@@ -230,6 +232,6 @@ class Recorder:
         self._complete = False
 
     def inputs(self) -> Inputs:
-        absent = {folder: sorted(names) for folder, names in self._absent.items() if names}
+        absent = {path: "/".join(sorted(names)) for path, names in self._absent.items() if names}
         trail = json.dumps((self._files, absent, self._trees), sort_keys=True)
         return Inputs((trail.encode(),), self._complete)

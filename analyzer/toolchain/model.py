@@ -59,6 +59,7 @@ class WrittenSource(Source):
     origins: tuple[str, ...] = ()  # the user's files that it is made of
 
 
+@often_digested
 @dataclass(frozen=True)
 class Needs:
     keep: tuple[str, ...]  # functions and globals to link, from libgcc and libc too

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import AvrleakError
 from ..files import cache_home, write_atomically
@@ -101,28 +102,39 @@ def _nm(gcc: Path, target: str) -> str:
 def probe_all(paths: list[Path]) -> dict[Path, Probe]:
     """Leaves out what is no such compiler. Runs only the programs that are new or changed."""
     file = cache_home() / "compilers" / "probes-2.json"
-    known = _read_answers(file)
+    rows = _read_rows(file)
     keys = {path: f"{path} {stamp(str(path))}" for path in paths}
+    known = {path: answer for path, key in keys.items() if (answer := _usable(rows.get(key)))}
     fresh = {}
     for path, key in keys.items():
-        if key not in known:
+        if path not in known:
             # A refusal is not kept: installing avr-libc mends it without touching the compiler.
             with contextlib.suppress(AvrleakError):
-                known[key] = fresh[key] = probe(path)
+                known[path] = probe(path)
+                fresh[key] = asdict(known[path])
     if fresh:
+        current = {key: row for key, row in rows.items() if _is_current(key)}
         with contextlib.suppress(AvrleakError):  # a read-only cache only costs time
-            write_atomically(file, json.dumps({key: asdict(known[key]) for key in known}))
-    return {path: known[key] for path, key in keys.items() if key in known}
+            write_atomically(file, json.dumps(current | fresh))
+    return {path: known[path] for path in keys if path in known}
 
 
-def _read_answers(file: Path) -> dict[str, Probe]:
+def _is_current(key: str) -> bool:
+    path, _, seen = key.rpartition(" ")
+    return stamp(path) == seen
+
+
+def _read_rows(file: Path) -> dict[str, Any]:
     try:
-        answers = {key: Probe(**row) for key, row in json.loads(file.read_bytes()).items()}
-        return {
-            key: answer
-            for key, answer in answers.items()
-            if re.fullmatch(r"[\d.]+", answer.version)
-            and (answer.family == "clang" or os.path.isdir(answer.libc_include))
-        }
-    except (OSError, ValueError, TypeError, AttributeError):
+        return dict(json.loads(file.read_bytes()).items())
+    except (OSError, ValueError, AttributeError):
         return {}
+
+
+def _usable(row: Any) -> Probe | None:
+    with contextlib.suppress(TypeError, ValueError):
+        answer = Probe(**row)
+        has_headers = answer.family == "clang" or os.path.isdir(answer.libc_include)
+        if has_headers and re.fullmatch(r"[\d.]+", answer.version):
+            return answer
+    return None
