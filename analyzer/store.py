@@ -49,6 +49,10 @@ def often_digested(kind: type[_Frozen]) -> type[_Frozen]:
     return kind
 
 
+def blob_name(content: bytes, suffix: str) -> str:
+    return hashlib.sha256(content).hexdigest() + suffix
+
+
 def blocks(size: int) -> int:
     return max(1, -(-size // BLOCK_BYTES))
 
@@ -63,14 +67,15 @@ class Store:
     def get(self, key: str) -> bytes | None:
         for root in self._roots():
             entry = _content(f"{root}/entries/{key[0]}/{key}") or b""
-            seal, packed = entry[:_SEAL_BYTES], entry[_SEAL_BYTES:]
-            if entry and seal == _seal(key, packed):
-                return zlib.decompress(packed)
+            packed = memoryview(entry)[_SEAL_BYTES:]
+            if entry and entry.startswith(_seal(key, packed)):
+                return zlib.decompress(packed[1:]) if packed[0] else bytes(packed[1:])
         return None
 
     def put(self, key: str, content: bytes) -> bool:
         """Whether the folder took it, so that other processes find it."""
-        packed = zlib.compress(content, 1 if len(content) > _WORTH_COMPRESSING else 0)
+        is_large = len(content) > _WORTH_COMPRESSING
+        packed = bytes([is_large]) + (zlib.compress(content, 1) if is_large else content)
         name = f"entries/{key[0]}/{key}"
         try:
             return self._write(name, _seal(key, packed) + packed) == f"{self._root}/{name}"
@@ -79,7 +84,7 @@ class Store:
 
     def add_blob(self, content: bytes, suffix: str) -> str:
         """The path of a file with this content, for a tool to read. Its name is its SHA-256."""
-        name = _blob_name(hashlib.sha256(content).hexdigest() + suffix)
+        name = _blob_place(blob_name(content, suffix))
         for root in self._roots():
             if _content(path := f"{root}/{name}") == content:
                 return path
@@ -88,7 +93,7 @@ class Store:
     def find_blob(self, name: str) -> tuple[str, bytes] | None:
         """Its path and its content, unless it is absent or damaged."""
         for root in self._roots():
-            content = _content(path := f"{root}/{_blob_name(name)}")
+            content = _content(path := f"{root}/{_blob_place(name)}")
             if content is not None and name.startswith(hashlib.sha256(content).hexdigest()):
                 return path, content
         return None
@@ -112,7 +117,7 @@ class Store:
         return path
 
 
-def _blob_name(name: str) -> str:
+def _blob_place(name: str) -> str:
     return f"blobs/{name[0]}/{name}"
 
 
@@ -124,8 +129,10 @@ def _content(path: str) -> bytes | None:
         return None
 
 
-def _seal(key: str, packed: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + packed).digest()
+def _seal(key: str, packed: bytes | memoryview) -> bytes:
+    whole = hashlib.sha256(key.encode())
+    whole.update(packed)
+    return whole.digest()
 
 
 def temporary_folder() -> "tempfile.TemporaryDirectory[str]":

@@ -1,10 +1,10 @@
 """One cell, from its sources to its result, with a cache before and after the image is loaded."""
 
-import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +18,14 @@ from ..spec.model import Call
 from ..store import Store, digest
 from ..toolchain.build import build
 from ..toolchain.inputs import fingerprint
-from ..toolchain.model import Build, BuildError, BuildRequest, Skipped
+from ..toolchain.model import Build, BuildError, BuildRequest, Skipped, TooLarge
 from ..toolchain.process import serve_many_tools
+from ..toolchain.products import tools_key
 from ..toolchain.runtime import refuse_for_image
 from . import sketches
 from .analysis import Outcome, Task, bare_result
 from .fingerprint import tools_of
+from .finished import Finished, build_digest
 from .listed import variants
 from .plan import Cell
 
@@ -69,25 +71,18 @@ class Workspace:
         if not (outcome.lasting and self.kept.put(key, outcome.pack())):
             self.scratch.put(key, outcome.pack())
 
-    def key_of(self, cell: Cell, built: Build) -> str:
-        """The image is a blob of the store, so its name is its SHA-256."""
-        facts = vars(built) | {"elf": built.elf.name, "commands": len(built.commands)}
-        commands = "\0".join(built.commands).encode(errors="surrogatepass")  # `repr` is slow
-        how = (facts, cell.compiler, cell.key, tools_of(cell.mcu))
-        what = (cell.call.fingerprint, cell.notes, *vars(self.options).values())
-        return digest("cell", how, commands, what, (str(self.current_folder), str(cell.root)))
+    def key_of(self, cell: Cell, tools: str) -> str:
+        """`tools` is the `tools_key` of its compiler."""
+        how = (tools, *cell.key, cell.notes, tools_of(cell.mcu))
+        return digest("cell", cell.call.fingerprint, how, self._settings, str(cell.root))
 
-    def finished(
-        self, key: str, cell: Cell, digest_of: Callable[[str, Cell, Path], str]
-    ) -> Done | None:
-        """A result quotes source text, which a new comment changes though the image stays."""
-        if (entry := self.kept.get(key)) is None:
-            return None
-        header, outcome = entry.split(b"\n", 1)
-        quoted = json.loads(header).items()
-        if all(digest_of(file, cell, self.current_folder) == seen for file, seen in quoted):
-            return Done(Outcome.unpack(outcome), cached=True)
-        return None
+    @cached_property
+    def _settings(self) -> str:
+        return digest(self.options, self.current_folder)
+
+    def finished(self, key: str) -> Finished | None:
+        entry = self.kept.get(key)
+        return None if entry is None else Finished.unpack(entry)
 
     def unchecked(self, cell: Cell, error: AvrleakError, built: Build | None) -> Done:
         is_skipped = isinstance(error, Skipped)
@@ -98,19 +93,32 @@ class Workspace:
 
     def _run(self, cell: Cell, share: bool, remote: bool) -> Done | Postponed:
         serve_many_tools()
+        # A user's own image is loaded every time: it and its sources may change as we run.
+        key = self.key_of(cell, tools_key(cell.compiler)) if cell.compiler else None
         built = None
         try:
             built = build_cell(cell, self.builds)
-            return self._decide(cell, built, share, remote)
+            return self._decide(cell, key, built, share, remote)
         except AvrleakError as error:
-            return self.unchecked(cell, error, built)
+            done = self.unchecked(cell, error, built)
+            if key and isinstance(error, TooLarge):
+                trails = _sufficient(error.trails, cell.call)
+                self.kept.put(key, Finished("", trails, {}, done.outcome).pack())
+            return done
 
-    def _decide(self, cell: Cell, built: Build, share: bool, remote: bool) -> Done | Postponed:
+    def _quoted(self, cell: Cell, files: Iterable[str]) -> dict[str, str]:
+        return {file: source_digest(file, cell, self.current_folder) for file in files}
+
+    def _decide(
+        self, cell: Cell, key: str | None, built: Build, share: bool, remote: bool
+    ) -> Done | Postponed:
         roots = (self.current_folder, cell.root)
-        # A user's own image is loaded every time: it and its sources may change as we run.
-        key = self.key_of(cell, built) if cell.compiler else None
-        if key and (finished := self.finished(key, cell, source_digest)):
-            return finished
+        build, trails = build_digest(built), _sufficient(built.trails, cell.call)
+        last = self.finished(key) if key else None
+        if key and last and last.build == build and last.quoted == self._quoted(cell, last.quoted):
+            if last.trails != trails:
+                self.kept.put(key, last._replace(trails=trails).pack())
+            return Done(last.outcome, cached=True)
 
         image = load_built(cell, built)
         built = replace(built, warnings=built.warnings + image.warnings)
@@ -130,9 +138,8 @@ class Workspace:
         result = labelled(result, cell, self.current_folder, built)
         outcome = Outcome.of(result, outcome.replay, outcome.lasting)
         if key and outcome.lasting:
-            files = {site.file for site in result.sites if site.file}
-            quoted = json.dumps({f: source_digest(f, cell, self.current_folder) for f in files})
-            self.kept.put(key, quoted.encode() + b"\n" + outcome.pack())
+            quoted = self._quoted(cell, {site.file for site in result.sites if site.file})
+            self.kept.put(key, Finished(build, trails, quoted, outcome).pack())
         return Done(outcome, cached=bool(stored) and not os.path.exists(self._claim_file(job.key)))
 
     def _claim_file(self, key: str) -> str:
@@ -165,6 +172,12 @@ def build_cell(cell: Cell, builds: Path) -> Build:
                 "code; keep the entries of one build"
             )
     return first
+
+
+def _sufficient(trails: tuple[str, ...] | None, call: Call) -> list[str] | None:
+    """A build's trails, unless the cell may need further builds."""
+    needs_more = call.is_pending or any(source.commands for source in call.code.sources)
+    return None if trails is None or needs_more else list(trails)
 
 
 def refuse_obstacle(cell: Cell) -> None:

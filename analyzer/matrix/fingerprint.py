@@ -36,6 +36,7 @@ ENGINE = (
     "matrix/analysis.py",
     "matrix/cell.py",
     "matrix/fingerprint.py",
+    "matrix/finished.py",
 )
 _SOURCES = (".py", ".toml")
 _LIBRARIES = ("numpy", "angr", "bitwuzla")

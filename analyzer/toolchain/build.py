@@ -8,9 +8,9 @@ from ..chip.parts import stand_in
 from ..spec.sketches import is_for_arduino
 from ..store import Store
 from .flags import relaxes
-from .inputs import Inputs, Moment
+from .inputs import Inputs
 from .model import Build, BuildRequest, TooLarge
-from .products import Product, find_product, find_record, remember_product, step_key
+from .products import Product, find_product, remember_product, step_key, trail_names
 from .runtime import refuse_for_image, runtime_assumptions, runtime_warnings
 from .searches import Flags
 from .support import borrowed_start_up
@@ -33,22 +33,15 @@ def build(request: BuildRequest, store: Path) -> Build:
     if product is None:
         product = _link_sketch(request, arduino, cache) if arduino else link_needed(request, cache)
         remember_product(cache, key, product)
-    return _build_of(product, request)
+    # A sketch's key depends on more than its request.
+    return _build_of(product, request, None if arduino else trail_names(product.inputs))
 
 
-def cached_build(request: BuildRequest, store: Store, moment: Moment) -> Build | None:
-    """What `build` would give, if it needs no tool for that. Of `elf` it gives only the name."""
-    if request.code.image is not None or is_for_arduino(request.code):
-        return None
-    product = find_record(store, step_key(request, request, None, moment=moment), moment)
-    return _build_of(product, request) if product else None
-
-
-def _build_of(product: Product, request: BuildRequest) -> Build:
+def _build_of(product: Product, request: BuildRequest, trails: tuple[str, ...] | None) -> Build:
     for kind, needed in (product.too_large or {}).items():
-        raise TooLarge(needed, kind)
+        raise TooLarge(needed, kind, trails)
     # Old binutils leave the line table as it was; new ones still leave the ranges of inlined code.
-    lines_reliable = not (request.code.cflags and relaxes(Flags(request.code.cflags).words))
+    lines_reliable = not relaxes(Flags(request.code.cflags).words)
     warnings = tuple(warning.text for warning in product.warnings)
     if borrowed_start_up(request):
         warnings += (
@@ -58,7 +51,8 @@ def _build_of(product: Product, request: BuildRequest) -> Build:
     assurance = product.assurance
     warnings += tuple(runtime_warnings(request, assurance))
     assumed = (*product.assumptions, *runtime_assumptions(request, assurance))
-    return Build(Path(product.path), product.commands, lines_reliable, warnings, assurance, assumed)
+    image = Path(product.path)
+    return Build(image, product.commands, lines_reliable, warnings, assurance, assumed, trails)
 
 
 def _arduino(request: BuildRequest, cache: Store) -> "Arduino | None":

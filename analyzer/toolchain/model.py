@@ -59,7 +59,6 @@ class WrittenSource(Source):
     origins: tuple[str, ...] = ()  # the user's files that it is made of
 
 
-@often_digested
 @dataclass(frozen=True)
 class Needs:
     keep: tuple[str, ...]  # functions and globals to link, from libgcc and libc too
@@ -101,6 +100,7 @@ class Build:
     warnings: tuple[str, ...] = ()  # each starts with its file and line
     assurance: Assurance | None = None  # None for an image that was built elsewhere
     assumptions: tuple[str, ...] = ()  # what a pass of this image rests on
+    trails: tuple[str, ...] | None = None  # blobs that tell when it is stale, if they can alone
 
 
 class BuildError(AvrleakError):
@@ -118,10 +118,11 @@ class Skipped(BuildError):
 class TooLarge(Skipped):
     """The program cannot even be linked for this MCU, because of its size."""
 
-    def __init__(self, needed: int, kind: str) -> None:
+    def __init__(self, needed: int, kind: str, trails: tuple[str, ...] | None = None) -> None:
         super().__init__(needed, kind)
         self.needed = needed  # bytes
         self.kind = kind  # flash or RAM
+        self.trails = trails  # as a build's
 
     def __str__(self) -> str:
         return f"the program needs {self.needed:,} bytes of {self.kind}"

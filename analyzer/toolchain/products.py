@@ -3,16 +3,19 @@
 import contextlib
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
 
 from ..errors import AvrleakError
-from ..store import Store, digest
+from ..store import Store, blob_name, digest
 from .diagnostics import Diagnostic
 from .inputs import Inputs, Moment, stamp
-from .model import Assurance, BuildRequest
+from .model import Assurance, BuildRequest, Compiler
+
+_TRAIL = ".json"
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,19 @@ class Product:
 
 
 def step_key(request: BuildRequest, *step: object, moment: Moment | None = None) -> str:
-    compiler, stamp_of = request.compiler, moment.stamp if moment else stamp
-    tools = [stamp_of(str(tool)) for tool in (compiler.path, compiler.linker, compiler.nm)]
-    identity = (compiler.version, compiler.libgcc, tools)
+    compiler = request.compiler
+    identity = (compiler.version, compiler.libgcc, _stamps(compiler, moment))
     return digest(_recipe(), identity, _working_folder(request), *step)
+
+
+def tools_key(compiler: Compiler) -> str:
+    """What a build's key holds beyond its request and the working folder."""
+    return digest(_recipe(), compiler, _stamps(compiler))
+
+
+def _stamps(compiler: Compiler, moment: Moment | None = None) -> list[str]:
+    stamp_of = moment.stamp if moment else stamp
+    return [stamp_of(str(tool)) for tool in (compiler.path, compiler.linker, compiler.nm)]
 
 
 @cache
@@ -56,34 +68,40 @@ def _working_folder(request: BuildRequest) -> str:
 
 def find_product(store: Store, key: str, moment: Moment | None = None) -> Product | None:
     """None if the entry is absent, stale or damaged."""
-    product = find_record(store, key, moment or Moment())
-    blob = product and store.find_blob(product.path)
-    return replace(product, path=blob[0]) if product and blob else None
-
-
-def find_record(store: Store, key: str, moment: Moment) -> Product | None:
-    """For a caller that does not open the blob: `path` is only its name, and it may be gone."""
     if (entry := store.get(key)) is None:
         return None
-    blob, trails, commands, warnings, too_large, read, assured, assumed = json.loads(entry)
-    for name in trails:
-        if name not in moment.confirmed:
-            found = store.find_blob(name)
-            if found is None or not moment.holds(found[1]):
-                return None
-            moment.confirmed[name] = found[1]
-    inputs = Inputs(tuple(map(moment.confirmed.__getitem__, trails)))
+    name, trails, commands, warnings, too_large, read, assured, assumed = json.loads(entry)
+    moment = moment or Moment()
+    if not confirm_trails(store, trails, moment) or (blob := store.find_blob(name)) is None:
+        return None
+    inputs = Inputs(tuple(moment.confirmed[trail] for trail in trails))
     diagnostics = tuple(Diagnostic(*warning) for warning in warnings)
     assurance = Assurance(*map(tuple, assured))
     facts = (too_large, tuple(read), assurance, tuple(assumed))
-    return Product(blob, inputs, tuple(commands), diagnostics, *facts)
+    return Product(blob[0], inputs, tuple(commands), diagnostics, *facts)
+
+
+def confirm_trails(store: Store, names: Iterable[str], moment: Moment) -> bool:
+    """Whether each is in the store, undamaged, and holds."""
+    for name in names:
+        if name not in moment.confirmed:
+            found = store.find_blob(name)
+            if found is None or not moment.holds(found[1]):
+                return False
+            moment.confirmed[name] = found[1]
+    return True
+
+
+def trail_names(inputs: Inputs) -> tuple[str, ...] | None:
+    """Those of their blobs. None if the trails do not tell all."""
+    return tuple(blob_name(trail, _TRAIL) for trail in inputs.trails) if inputs.complete else None
 
 
 def remember_product(store: Store, key: str, product: Product) -> None:
     if not product.inputs.complete:
         return
     with contextlib.suppress(AvrleakError):  # no disk has room
-        blobs = (store.add_blob(trail, ".json") for trail in product.inputs.trails)
+        blobs = (store.add_blob(trail, _TRAIL) for trail in product.inputs.trails)
         blob, *trails = map(os.path.basename, (product.path, *blobs))
         entry = (blob, trails, product.commands, product.warnings, product.too_large, product.read)
         assured = tuple(vars(product.assurance).values())
