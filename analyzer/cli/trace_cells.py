@@ -8,7 +8,8 @@ from rich.console import Console
 
 from ..check.options import Options
 from ..errors import AvrleakError
-from ..matrix.cell import build_cell, declared, load_built
+from ..matrix.building import build_cell, load_built
+from ..matrix.cell import declared
 from ..matrix.plan import Cell
 from ..matrix.pool import run_batches
 from ..matrix.run import open_workspace

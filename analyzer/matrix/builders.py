@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..chip.parts import find_mcu
-from ..toolchain.model import ARM, Compiler, target_of
+from ..result import NOT_BUILT
+from ..toolchain.model import ARM, BuildError, Compiler, Skipped, target_of
 from ..toolchain.registry import USUAL_GCC
 from ..toolchain.support import first_able, needs_other_libraries, obstacle, with_libraries_for
 
@@ -12,6 +13,9 @@ from ..toolchain.support import first_able, needs_other_libraries, obstacle, wit
 class Obstacle(NamedTuple):
     reason: str
     is_error: bool  # this very pair was named; one that a list or a group gives is skipped
+
+    def error(self) -> BuildError:
+        return BuildError(self.reason) if self.is_error else Skipped(f"{NOT_BUILT}{self.reason}")
 
 
 class Builders:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,22 +10,18 @@ from typing import TYPE_CHECKING
 from ..check.options import Options
 from ..check.quoting import may_quote, quotable_places
 from ..errors import AvrleakError
-from ..harness.needs import needs_of
 from ..paths import shown_command, shown_flag, shown_text
-from ..result import NOT_BUILT, Result, Verdict
+from ..result import Result, Verdict
 from ..spec.model import Call
 from ..store import Store, digest
-from ..toolchain.build import build
 from ..toolchain.inputs import fingerprint
-from ..toolchain.model import Build, BuildError, BuildRequest, Skipped, TooLarge
+from ..toolchain.model import Build, BuildError, Skipped, TooLarge
 from ..toolchain.process import serve_many_tools
 from ..toolchain.products import tools_key
-from ..toolchain.runtime import refuse_for_image
 from . import sketches
 from .analysis import Outcome, Task, bare_result
 from .fingerprint import tools_of
 from .finished import Finished, build_digest
-from .listed import variants
 from .plan import Cell
 
 if TYPE_CHECKING:
@@ -92,6 +87,8 @@ class Workspace:
         return Done(Outcome.of(labelled(result, cell, self.current_folder, built)))
 
     def _run(self, cell: Cell, share: bool, remote: bool) -> Done | Postponed:
+        from .building import build_cell
+
         serve_many_tools()
         # A user's own image is loaded every time: it and its sources may change as we run.
         key = self.key_of(cell, tools_key(cell.compiler)) if cell.compiler else None
@@ -112,6 +109,8 @@ class Workspace:
     def _decide(
         self, cell: Cell, key: str | None, built: Build, share: bool, remote: bool
     ) -> Done | Postponed:
+        from .building import load_built
+
         roots = (self.current_folder, cell.root)
         build, trails = build_digest(built), _sufficient(built.trails, cell.call)
         last = self.finished(key) if key else None
@@ -155,73 +154,10 @@ class Workspace:
         return True
 
 
-def build_cell(cell: Cell, builds: Path) -> Build:
-    code = cell.call.code
-    if cell.compiler is None:
-        assert code.image is not None
-        refuse_for_image(code)
-        return Build(code.image, commands=())
-    refuse_obstacle(cell)
-    (usual, _), *others = variants(code, cell.mcu.name, cell.opt)
-    request = BuildRequest(usual, cell.compiler, cell.mcu.name, cell.opt, needs_of(cell.call))
-    request, first = _with_vtables(request, build(request, builds), builds, cell)
-    for variant, file in others:
-        if not _gives_same_program(replace(request, code=variant), builds, first, cell):
-            raise AvrleakError(
-                f"compile_commands.json lists {file} more than once, with flags that give other "
-                "code; keep the entries of one build"
-            )
-    return first
-
-
 def _sufficient(trails: tuple[str, ...] | None, call: Call) -> list[str] | None:
     """A build's trails, unless the cell may need further builds."""
     needs_more = call.is_pending or any(source.commands for source in call.code.sources)
     return None if trails is None or needs_more else list(trails)
-
-
-def refuse_obstacle(cell: Cell) -> None:
-    if cell.obstacle:
-        reason, is_error = cell.obstacle
-        raise BuildError(reason) if is_error else Skipped(f"{NOT_BUILT}{reason}")
-
-
-def _with_vtables(
-    request: BuildRequest, first: Build, builds: Path, cell: Cell
-) -> tuple[BuildRequest, Build]:
-    """Only a first build tells which tables of virtual functions the call's objects need."""
-    if cell.call.is_pending:
-        from ..harness.typed.calls import wanted_symbols
-
-        for wanted in wanted_symbols(load_built(cell, first), cell.call):
-            more = replace(
-                request, needs=replace(request.needs, keep=(*request.needs.keep, wanted))
-            )
-            with suppress(BuildError):  # then the object's pointer to it is left out
-                request, first = more, build(more, builds)
-    return request, first
-
-
-def _gives_same_program(request: BuildRequest, builds: Path, first: Build, cell: Cell) -> bool:
-    try:
-        other = build(request, builds)
-    except BuildError:
-        return False
-    return load_built(cell, other).flash == load_built(cell, first).flash
-
-
-def load_built(cell: Cell, built: Build) -> "Image":
-    from ..image.load import load_image
-    from ..image.names import matches
-
-    image = load_image(built.elf, cell.mcu, cell.call.code.eeprom)
-    displaced = cell.call.displaced_random
-    if displaced and any(matches(displaced, symbol.name) for symbol in image.symbols):
-        raise AvrleakError(
-            f"--random takes the place of the suite's {displaced}, which the code still uses, so "
-            "its bytes would no longer be secret; a call has one random source"
-        )
-    return image if built.lines_reliable else replace(image, relaxed=True)
 
 
 def declared(cell: Cell, built: Build, image: "Image") -> tuple[Call, "Vetting"]:

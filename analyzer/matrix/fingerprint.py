@@ -34,6 +34,7 @@ ENGINE = (
     "store.py",
     "toolchain/model.py",
     "matrix/analysis.py",
+    "matrix/building.py",
     "matrix/cell.py",
     "matrix/fingerprint.py",
     "matrix/finished.py",

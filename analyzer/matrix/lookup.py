@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ..store import Store
 from ..toolchain.inputs import Moment
-from ..toolchain.model import Compiler, Skipped
+from ..toolchain.model import Compiler
 from ..toolchain.products import confirm_trails, tools_key
-from .cell import Done, Workspace, refuse_obstacle, source_digest
+from .cell import Done, Workspace, source_digest
 from .plan import Cell
 
 
@@ -31,10 +31,8 @@ class Lookup:
         return None
 
     def _find(self, cell: Cell, compiler: Compiler) -> Done | None:
-        try:
-            refuse_obstacle(cell)
-        except Skipped as error:
-            return self._workspace.unchecked(cell, error, None)
+        if cell.obstacle:
+            return self._workspace.unchecked(cell, cell.obstacle.error(), None)
         if id(compiler) not in self._tools:
             self._tools[id(compiler)] = tools_key(compiler)
         last = self._workspace.finished(self._workspace.key_of(cell, self._tools[id(compiler)]))

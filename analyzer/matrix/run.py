@@ -28,7 +28,7 @@ MAX_JOBS = 512
 
 # Loaded once, before the workers are forked, and not by each of them.
 _FOR_WORKERS = (
-    *("toolchain.needed", "image.load", "harness.typed.calls", "harness.vetting"),
+    *("matrix.building", "image.load", "harness.typed.calls", "harness.vetting"),
     *("check.cell", "check.routes", "check.sources", "matrix.arduino_stubs"),
 )
 

@@ -143,8 +143,6 @@ _BY_ARM_REASON = {
 
 def advice(result: Result, findings: Iterable[Finding]) -> list[Hint]:
     """For these findings of the result. A proof needs none."""
-    if result.verdict is Verdict.PROVEN:
-        return []
     on_arm = is_arm(result)
     hints = (hint(finding, on_arm) for finding in findings if result.verdict is Verdict.LEAK)
     tables = (_BY_ARM_REASON, _BY_REASON) if on_arm else (_BY_REASON,)

@@ -146,11 +146,11 @@ def _for_routine(routine: str, on_arm: bool) -> Hint | None:
 
 def library_routines(finding: Finding) -> list[str]:
     """The one that the user's code calls, and then the one with the guilty instruction."""
-    return [
-        routine
-        for routine in filter(None, (finding.helper, finding.symbol))
-        if routine == finding.helper or not finding.caller or routine.startswith("__")
-    ]
+    helper, symbol = finding.helper, finding.symbol
+    routines = [helper] if helper else []
+    if symbol and (symbol == helper or not finding.caller or symbol.startswith("__")):
+        routines.append(symbol)
+    return routines
 
 
 def is_floating_point(finding: Finding) -> bool:
@@ -171,9 +171,8 @@ def _is_shift_loop(finding: Finding) -> bool:
 
     From 32 bits on, clang writes a loop like any other, which only the source tells apart.
     """
-    before = [line.text.strip() for line in finding.disassembly if line.address < finding.address]
     if finding.instruction.startswith(("brpl", "brmi")):
-        return bool(before) and before[-1].startswith("dec")
-    source = source_text(finding)
-    only_shifts = _SHIFT_BY_A_NAME.search(source) and not _CONDITION.search(source)
-    return bool(only_shifts) and finding.instruction.startswith(("breq", "brne"))
+        before = [line.text for line in finding.disassembly if line.address < finding.address]
+        return bool(before) and before[-1].strip().startswith("dec")
+    source = source_text(finding) if finding.instruction.startswith(("breq", "brne")) else ""
+    return bool(_SHIFT_BY_A_NAME.search(source)) and not _CONDITION.search(source)

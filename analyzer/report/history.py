@@ -54,10 +54,8 @@ def _edge(away_from_leak: Sequence[Result]) -> tuple[str | None, str | None]:
     return None, None
 
 
-def history_lines(results: Sequence[Result], limit: int = 3) -> list[str]:
+def history_lines(results: Iterable[Result], limit: int = 3) -> list[str]:
     """Sentences for the cells of one leak; each names its cells unless it holds for all."""
-    if not any(result.history for result in results):
-        return []
     appeared: dict[str, set[Build]] = defaultdict(set)
     went_away: dict[str, set[Build]] = defaultdict(set)
     clean: dict[str, set[Build]] = defaultdict(set)

@@ -43,8 +43,8 @@ class Problem:
         """The same problem for each of its calls, with that call's own finding."""
         if len(calls := by_call(self.results)) == 1:
             return [self]
-        found = (problem for cells in calls.values() for problem in problems(cells))
-        return [problem for problem in found if problem.identity == self.identity]
+        identity = self.identity
+        return [_gathered(cells)[identity] for cells in calls.values()]
 
 
 def _identity(verdict: Verdict, result: Result, finding: Finding | None) -> tuple[object, ...]:
@@ -60,17 +60,22 @@ def _identity(verdict: Verdict, result: Result, finding: Finding | None) -> tupl
 
 def problems(results: Sequence[Result]) -> list[Problem]:
     """The distinct problems among these cells."""
+    return sorted(_gathered(results).values(), key=lambda problem: problem.order)
+
+
+def _gathered(results: Sequence[Result]) -> dict[tuple[object, ...], Problem]:
     age = {compiler: index for index, compiler in enumerate(releases(results))}
     found: dict[tuple[object, ...], Problem] = {}
     for result in sorted(results, key=lambda result: (age[result.compiler], result.key)):
         sites: list[tuple[Verdict, Finding | None]] = list(_sites(result))
         for verdict, finding in sites or [(result.verdict, None)]:
             key = _identity(verdict, result, finding)
-            problem = found.setdefault(key, Problem(verdict, finding, [result]))
-            if problem.results[-1] is not result:
+            if (problem := found.get(key)) is None:
+                problem = found[key] = Problem(verdict, finding, [result])
+            elif problem.results[-1] is not result:
                 problem.results.append(result)
             problem.spread = max(problem.spread, (finding and finding.spread) or 0)
-    return sorted(found.values(), key=lambda problem: problem.order)
+    return found
 
 
 def _sites(result: Result) -> Iterator[tuple[Verdict, Finding]]:

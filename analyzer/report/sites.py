@@ -44,9 +44,9 @@ def described(
     return sites
 
 
-def beyond(sites: Iterable[Finding], worse: Iterable[Finding]) -> list[Finding]:
+def beyond(sites: Sequence[Finding], worse: Iterable[Finding]) -> list[Finding]:
     """A line may have instructions in several lists, and is told by the worst of them."""
-    told = {(place(site), site.helper) for site in worse if site.line}
+    told = {(place(site), site.helper) for site in worse if site.line} if sites else ()
     return [site for site in sites if (place(site), site.helper) not in told]
 
 

@@ -123,6 +123,8 @@ class Topic:
 
 
 def cell_topic(result: Result, remarks: Iterable[str] = ()) -> Topic:
+    if result.verdict is Verdict.PROVEN and not (result.sites or result.history):
+        return Topic(result.verdict.value, (result.key,), (result,), remarks=tuple(remarks))
     return _with_sites(_of_cells(result.verdict.value, [result], result.findings, remarks=remarks))
 
 

@@ -9,6 +9,7 @@ from .places import quoted
 
 _TOKEN = re.compile(r"\w+|'[^'\\]'|<<|>>|\S")
 _NUMBER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
+_DECIMAL = re.compile(r"0|-?[1-9][0-9]{0,18}")  # nearly all are
 _WORDS = {"true": 1, "false": 0, "NULL": 0, "nullptr": 0}
 _MAX_LENGTH = 200  # bounds the depth of recursion and the size of the result
 _MAX_SHIFT = 64
@@ -35,6 +36,8 @@ _BINARY: dict[str, tuple[int, Callable[[int, int], int]]] = {
 
 def evaluate(text: str, names: Mapping[str, int] | None = None) -> int:
     """The value of `2*761-1` or `0x10UL`, without C's overflow."""
+    if _DECIMAL.fullmatch(text):
+        return int(text)
     malformed = AvrleakError(f"{quoted(text.strip())} is not an integer expression")
     if len(text) > _MAX_LENGTH:
         raise malformed

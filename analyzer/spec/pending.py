@@ -15,12 +15,15 @@ from .values import Files, ValueReader, random_seed
 _NAME = re.compile(
     r"'[^']*'|\d[\w.]*|(sizeof\s*\([^()]*\)|(?:::)?[A-Za-z_]\w*(?:::[A-Za-z_]\w*)*)", re.ASCII
 )
+_LETTER = re.compile("[A-Za-z_]")
 _WORDS = ("true", "false", "NULL", "nullptr")
 _PLACEHOLDERS = ("LENGTH", "ROLE")
 
 
 def with_numbers(text: str, own: Iterable[str], number: Callable[[str], int]) -> str:
     """An expression with numbers for its enumerators and sizes. Other text stays as it is."""
+    if not _LETTER.search(text):
+        return text
     kept = {*own, *_WORDS, *_PLACEHOLDERS}
 
     def replaced(value: Callable[[str], int]) -> str:

@@ -189,7 +189,8 @@ class _CallReader:
         stubs = (*self.stubs, *(self._stub(text, model) for text in table.texts("stubs")))
         secrets, publics, until = map(table.texts, ("secret_globals", "public_globals", "until"))
         self._allowance.items(len(secrets) + len(publics) + len(stubs) ** 2 + len(until))
-        return with_surroundings(call, secrets, publics, stubs, until)
+        has_any = secrets or publics or stubs or until
+        return with_surroundings(call, secrets, publics, stubs, until) if has_any else call
 
     def _read_examples(self, table: Table, prototypes: tuple[Prototype, ...]) -> Iterator[Example]:
         for number, example in enumerate(table.items("examples"), 1):

@@ -50,6 +50,8 @@ class Table:
         return value if isinstance(value, list) else [value]
 
     def texts(self, key: str) -> tuple[str, ...]:
+        if key not in self.content:
+            return ()
         texts = []
         for item in self.items(key):
             if not isinstance(item, str):

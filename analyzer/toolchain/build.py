@@ -10,6 +10,7 @@ from ..store import Store
 from .flags import relaxes
 from .inputs import Inputs
 from .model import Build, BuildRequest, TooLarge
+from .needed import link_needed
 from .products import Product, find_product, remember_product, step_key, trail_names
 from .runtime import refuse_for_image, runtime_assumptions, runtime_warnings
 from .searches import Flags
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 
 def build(request: BuildRequest, store: Path) -> Build:
     """Raises BuildError, or TooLarge where the size alone prevents a link."""
-    from .needed import link_needed  # a run that finds all in the cache does without
-
     if request.code.image is not None:
         refuse_for_image(request.code)
         return Build(request.code.image, ())
@@ -64,8 +63,6 @@ def _arduino(request: BuildRequest, cache: Store) -> "Arduino | None":
 
 
 def _link_sketch(request: BuildRequest, arduino: "Arduino", cache: Store) -> Product:
-    from .needed import link_needed
-
     expansion = arduino.expand()
     product = link_needed(replace(request, code=expansion.code), cache)
     inputs = Inputs.joined((product.inputs, expansion.inputs))

@@ -7,7 +7,8 @@ from math import prod
 from avrleak.check.options import Options
 from avrleak.harness.binding import bind
 from avrleak.harness.subject import Subject
-from avrleak.matrix.cell import build_cell, declared, load_built
+from avrleak.matrix.building import build_cell, load_built
+from avrleak.matrix.cell import declared
 from avrleak.matrix.plan import Choice, make_plan
 from avrleak.spec.inputs import load_inputs
 from avrleak.spec.model import Matrix
