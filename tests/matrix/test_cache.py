@@ -1,11 +1,15 @@
 """The real pipeline, with a log of which steps ran in the workers."""
 
 import ast
+import json
 import os
+import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from toolchain.kit import write_program
 
 from avrleak import verify
 from avrleak.check import cell as engine
@@ -16,6 +20,7 @@ from avrleak.matrix import run as running
 from avrleak.matrix.plan import Choice, make_plan
 from avrleak.result import Verdict
 from avrleak.spec.inputs import load_inputs
+from avrleak.spec.model import Example, Matrix
 from avrleak.symbolic.budget import Budget, GaveUp, Meter
 from avrleak.trace.replay.simavr import SimavrError
 
@@ -81,6 +86,91 @@ def test_a_header_that_cells_share_is_in_the_key_of_each(steps, tmp_path):
     assert [result.verdict for result in checked(opt="O1,O2")] == ["proven", "proven"]
 
 
+def test_a_finished_cell_needs_no_image_and_a_damaged_one_is_never_analysed(steps):
+    cold = checked()
+    (image,) = store.builds_folder().glob("blobs/*/*.elf")
+    sound = image.read_bytes()
+    image.write_bytes(b"damaged")
+    steps()
+    assert checked() == cold and steps() == []
+    assert checked(seed=1)[0].verdict == "proven"
+    assert image.read_bytes() == sound
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("[{}, {}, {}]")])
+def test_without_the_list_of_what_it_read_no_build_is_reused(steps, tmp_path, monkeypatch, damage):
+    checked()
+    trails = list(store.builds_folder().glob("blobs/*/*.json"))
+    assert trails
+    for trail in trails:
+        damage(trail)
+    (tmp_path / "body.h").write_text(LEAKY)
+    assert checked()[0].verdict == "leak"
+    monkeypatch.delattr(os, "fork")
+    assert checked()[0].verdict == "leak"
+
+
+def test_an_edit_that_leaves_the_image_costs_one_build(steps, tmp_path, monkeypatch):
+    cold = checked()
+    steps()
+    (tmp_path / "body.h").write_text("#define BODY ~x // again\n")
+    assert checked() == cold and steps() == []
+    monkeypatch.delattr(os, "fork")
+    assert checked() == cold
+
+
+def test_a_compiler_that_is_replaced_builds_again(steps, tmp_path, monkeypatch):
+    (tmp_path / "body.h").write_text("")
+    gcc = shutil.which("avr-gcc")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    for body, verdict in (("~x", "proven"), ("1<<(x&7)", "leak")):
+        write_program(tmp_path / "bin/avr-gcc", f'#!/bin/sh\nexec {gcc} "-DBODY={body}" "$@"\n')
+        assert checked()[0].verdict == verdict
+
+
+def test_a_program_that_is_too_large_needs_no_worker_until_it_changes(steps, tmp_path, monkeypatch):
+    large = "#define BODY a[x] + b[x] + c[x]\nchar a[30000], b[30000], c[30000];\n"
+    (tmp_path / "body.h").write_text(large)
+    cold = checked()
+    assert cold[0].verdict == "skipped" and steps() == []
+    with monkeypatch.context() as patch:
+        patch.delattr(os, "fork")
+        assert checked() == cold
+    (tmp_path / "body.h").write_text(LEAKY)
+    assert checked()[0].verdict == "leak"
+
+
+def test_each_build_that_a_list_asks_for_is_watched(steps, tmp_path):
+    (tmp_path / "body.h").rename(tmp_path / "one.h")
+    (tmp_path / "two.h").write_text("#define BODY ~x\n")
+    (tmp_path / "body.h").write_text("")
+    commands = [f"avr-gcc -Os -include {name}.h -c f.c" for name in ("one", "two")]
+    entries = [{"directory": ".", "file": "f.c", "command": command} for command in commands]
+    Path("compile_commands.json").write_text(json.dumps(entries))
+    for text, verdict in (("#define BODY ~x\n", "proven"), (LEAKY, "error")):
+        (tmp_path / "two.h").write_text(text)
+        assert verify("compile_commands.json", calls=CALL, jobs=1).results[0].verdict == verdict
+
+
+def test_every_byte_of_the_examples_is_in_the_key(steps):
+    (call,) = load_inputs(["f.c"], calls=[CALL])[0].calls
+    one, two = Example(rng=b"1"), Example(rng=b"2")
+    choices = [(), (one,), (two,), (one, two), (two, one), (replace(one, returns=b"1"),)]
+    assert len({replace(call, examples=examples).fingerprint for examples in choices * 2}) == 6
+
+
+def test_only_an_earlier_runs_analysis_counts_as_cached(steps):
+    class Counting(running.Observer):
+        def finished(self, result, cached):
+            seen.append(cached)
+
+    seen = []
+    for levels in (("O1", "O2"), ("Os",)):
+        plan = make_plan(load_inputs(["f.c"], calls=[CALL]), Choice(matrix=Matrix(opt=levels)))
+        running.run_plan(plan, Options(), running.Execution(1), observer=Counting())
+    assert seen == [False, False, True] and steps().count("analyse") == 1
+
+
 def test_no_cache_neither_reads_nor_writes(steps, tmp_path):
     checked(cache=False)
     assert not store.results_folder().exists() and not store.builds_folder().exists()
@@ -142,6 +232,18 @@ def test_damaged_entries_are_recomputed(steps, damage):
             entry.write_bytes(damage(entry.read_bytes()))
     assert checked() == checked() == cold
     assert steps().count("analyse") == 2
+
+
+@pytest.mark.parametrize("size", [0, 10, 1_000_000])
+def test_an_entry_of_any_size_comes_back_whole_or_not_at_all(tmp_path, size):
+    entries, content = store.Store(tmp_path), (b"proven" * size)[:size]
+    assert entries.put("aa11", content) and entries.get("aa11") == content
+    (file,) = tmp_path.glob("entries/*/*")
+    sound = file.read_bytes()
+    assert len(sound) < 100_000
+    for length in (0, 32, len(sound) - 1):
+        file.write_bytes(sound[:length])
+        assert entries.get("aa11") is None
 
 
 def test_an_entry_under_another_key_is_refused(tmp_path):

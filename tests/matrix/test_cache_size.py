@@ -58,11 +58,10 @@ def test_files_from_before_the_tally_count():
 
 
 def test_a_cache_within_its_size_is_not_walked(monkeypatch):
-    with store.in_use():
-        add_blobs(1)
     monkeypatch.setattr(os, "walk", None)
-    with store.in_use():
-        assert os.path.exists(*add_blobs(1))
+    for _ in ("new", "used"):
+        with store.in_use():
+            assert os.path.exists(*add_blobs(1))
 
 
 def test_a_size_that_is_no_number_is_refused(monkeypatch):

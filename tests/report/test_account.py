@@ -154,6 +154,8 @@ def test_no_file_points_at_a_page_that_is_not_in_the_folder(tmp_path):
         ("unknown", "something new", "a call of its own"),
         ("error", "gcc-5 cannot compile m.c: wrong answer", "needs -I"),
         ("error", "gcc-5 cannot link for attiny45: undefined reference", "Add the source"),
+        ("error", "clang-22 cannot link for a: p.c:10: relocation truncated to", "another level"),
+        ("error", "gcc-5 cannot link: undefined reference\nrelocation truncated", "Add the source"),
         ("error", "wrong answer in example 1: r is 3", "16 bits"),
         ("error", "two engines disagree: 3 and 4", "defect in avrleak"),
         ("error", "an access goes past the end of r, which has 4 bytes", "Declare the buffer"),

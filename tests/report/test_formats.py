@@ -16,6 +16,8 @@ from avrleak.report.baseline import Baseline, Entry, entry_of
 from avrleak.report.bundle import write_formats
 from avrleak.report.cells import release
 from avrleak.report.commands import Commands
+from avrleak.report.html import render_html
+from avrleak.report.json_format import ResultTexts, report_text
 from avrleak.report.junit import render_junit
 from avrleak.report.markdown import render_markdown
 from avrleak.report.sarif import render_sarif
@@ -57,6 +59,13 @@ def test_one_leak_in_fifty_cells_is_one_entry():
     assert [result["occurrenceCount"] for result in sarif_run(FIFTY)["results"]] == [50]
     assert len(ElementTree.fromstring(junit(FIFTY)).findall(".//failure")) == 1
     assert markdown(FIFTY).count("src/mod3.c:3") == 1
+
+
+@pytest.mark.parametrize("room", [0, 5_000, 10**9])
+def test_the_page_is_the_same_whichever_texts_were_kept(room):
+    judged, texts = account(FIFTY), ResultTexts(room)
+    assert list(report_text(judged.report, texts)) == list(report_text(judged.report))
+    assert render_html(judged, Commands(), texts) == render_html(judged, Commands())
 
 
 def test_every_format_tells_the_history_of_an_upgrade(tmp_path):

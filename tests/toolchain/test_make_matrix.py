@@ -1,4 +1,4 @@
-"""`make matrix` on a system that has no packages, with stand-ins for apt and avrleak."""
+"""What `make` installs. `make matrix` runs on a system that has no packages, with stand-ins."""
 
 import os
 import shutil
@@ -52,3 +52,10 @@ def test_it_stops_if_they_cannot_be_installed(make_matrix):
     status, commands = make_matrix(apt_status=100)
     assert status != 0
     assert [command[0] for command in commands] == ["apt-get", "apt-get"]
+
+
+@pytest.mark.parametrize(("goal", "browses"), [("gate", False), ("bench", False), ("test", True)])
+def test_only_the_tests_install_a_browser(goal, browses):
+    command = ["make", "--dry-run", "--assume-old=ready", goal]
+    planned = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert "install arm-gcc-12" in planned and ("chromium" in planned) == browses

@@ -96,6 +96,14 @@ def test_damaged_answers_are_asked_again(several, damage):
     assert installed_compilers() == first
 
 
+def test_the_answers_of_a_program_that_was_replaced_are_dropped(several):
+    installed_compilers()
+    write_program(several / "bin/avr-gcc", gcc_script("14.2.0"))
+    installed_compilers()
+    (file,) = (several / "cache/compilers").glob("probes*")
+    assert "14.2.0" in file.read_text() and "14.1.0" not in file.read_text()
+
+
 def test_a_broken_program_is_passed_over(several):
     write_program(several / ARDUINO, "#!/no/such/loader")
     assert ids(["all"])[1:] == ["gcc-7", "gcc-14"]

@@ -163,3 +163,8 @@ def test_tools_share_a_group_until_one_is_cut_short(as_a_worker):
     assert group() != second
     with pytest.raises(BuildError, match="cannot run"):
         process.run_tool(["/nowhere"])
+
+
+def test_a_tool_may_say_more_than_its_pipes_hold():
+    done = process.run_tool(["sh", "-c", "head -c 300000 /dev/zero | tee /dev/stderr; exit 3"])
+    assert (done.returncode, len(done.stdout), len(done.stderr)) == (3, 300_000, 300_000)

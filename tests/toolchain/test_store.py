@@ -112,6 +112,35 @@ def test_an_edit_during_the_compile_is_not_taken_for_compiled(project, monkeypat
     assert data(project.build(["a.c"], ["x"])) == 2
 
 
+def test_objects_that_saw_a_header_in_two_states_give_no_lasting_image(project, monkeypatch):
+    header = project.write("v.h", "#define V 1")
+    project.write("a.c", '#include "v.h"\nchar x = V;')
+    project.write("b.c", '#include "v.h"\nchar y = V;')
+    real = objects._compile
+
+    def edit_between(request, source, *others):
+        if source.path.name == "b.c":
+            header.write_text("#define V 2")
+        return real(request, source, *others)
+
+    def values():
+        return sorted(section(project.build(["a.c", "b.c"], "xy"), ".data")[1])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(objects, "_compile", edit_between)
+        assert values() == [1, 2]
+    assert values() == [2, 2]
+
+
+def test_builds_that_read_the_same_files_list_them_once(project):
+    project.write("a.c", "char x = V;")
+    counts = []
+    for value in (1, 2):
+        assert data(project.build(["a.c"], ["x"], defines=(f"V={value}",))) == value
+        counts.append(len(list(project.store.glob("blobs/*/*.json"))))
+    assert counts == [2, 2]  # the compile's and the link's
+
+
 @pytest.mark.parametrize("files", ["blobs/*/*", "entries/*/*", "*/*/*"])
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9] + b"0" + b[-8:], None])
 def test_damaged_entries_are_rebuilt(project, files, damage):
