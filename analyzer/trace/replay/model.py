@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...errors import AvrleakError
-from ..job import Job
+
+if TYPE_CHECKING:
+    from ..job import Job
 
 
 class ReplayError(AvrleakError):
@@ -42,8 +44,8 @@ class Replayer(Protocol):
     def NAME(self) -> str:
         """As a sentence has it."""
 
-    def run(self, job: Job, inputs: Sequence[bytes], max_cycles: int) -> list[ReplayedRun]:
+    def run(self, job: "Job", inputs: Sequence[bytes], max_cycles: int) -> list[ReplayedRun]:
         """Give it only inputs that the native core has run without a fault."""
 
-    def parting(self, job: Job, first: bytes, second: bytes, max_cycles: int) -> Parting | None:
+    def parting(self, job: "Job", first: bytes, second: bytes, max_cycles: int) -> Parting | None:
         """The first timed instruction after which the two runs differ in place or time."""

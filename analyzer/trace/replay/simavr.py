@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...child import Child, ChildDied
-from ..job import Job
 from .model import Parting, ReplayedRun, ReplayError
+
+if TYPE_CHECKING:  # a run that the cache serves needs only simavr's version
+    from ..job import Job
 
 NAME = "simavr"
 _REQUESTS_PER_CHILD = 200  # simavr does not free all that it allocates for an MCU
@@ -47,13 +49,13 @@ def _ask(function: str, *arguments: Any) -> Any:
 
 
 def run(
-    job: Job, inputs: Sequence[bytes], max_cycles: int, *, batched: bool = True
+    job: "Job", inputs: Sequence[bytes], max_cycles: int, *, batched: bool = True
 ) -> list[ReplayedRun]:
     """simavr notices no fault, so give it only inputs that the native core has run."""
     return [ReplayedRun(*raw) for raw in _ask("run", job.native(), inputs, max_cycles, batched)]
 
 
-def parting(job: Job, first: bytes, second: bytes, max_cycles: int) -> Parting | None:
+def parting(job: "Job", first: bytes, second: bytes, max_cycles: int) -> Parting | None:
     raw = _ask("parting", job.native(), first, second, max_cycles)
     return None if raw is None else Parting(*raw)
 

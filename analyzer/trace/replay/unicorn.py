@@ -8,9 +8,12 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..job import Job
 from .model import Parting, ReplayedRun, ReplayError, failing_clearly
+
+if TYPE_CHECKING:
+    from ..job import Job
 
 NAME = "unicorn"
 _LIBRARY = "libunicorn.2.dylib" if sys.platform == "darwin" else "libunicorn.so.2"
@@ -27,7 +30,7 @@ def _library() -> str:
     return str(bundled) if bundled.is_file() else _LIBRARY  # a distribution keeps it apart
 
 
-def run(job: Job, inputs: Sequence[bytes], max_cycles: int) -> list[ReplayedRun]:
+def run(job: "Job", inputs: Sequence[bytes], max_cycles: int) -> list[ReplayedRun]:
     with failing_clearly(NAME, "the binding to unicorn"):
         from .. import _unicorn
 
@@ -35,7 +38,7 @@ def run(job: Job, inputs: Sequence[bytes], max_cycles: int) -> list[ReplayedRun]
     return [ReplayedRun(*raw) for raw in runs]
 
 
-def parting(job: Job, first: bytes, second: bytes, max_cycles: int) -> Parting | None:
+def parting(job: "Job", first: bytes, second: bytes, max_cycles: int) -> Parting | None:
     with failing_clearly(NAME, "the binding to unicorn"):
         from .. import _unicorn
 
