@@ -49,10 +49,10 @@ struct Instruction {
     Addressing addressing : 2 = Addressing::Displaced;  // of LoadOdd and StoreOdd
     bool is_marked_entry : 1 = false;                   // of a function with a mark on its return
     bool writes_half_of_sp : 1 = false;                 // and the other half is about to follow
-    bool may_make_an_address : 1 = false;               // see pointers.cpp for these two
-    bool is_walked_again : 1 = false;
+    bool may_make_an_address : 1 = false;               // see pointers.cpp
     uint32_t target : 24 = 0;       // of a jump, a call, a branch or a skip
-    uint32_t taken_cycles : 8 = 0;  // added if it branches or skips
+    uint32_t taken_cycles : 2 = 0;  // added if it branches or skips
+    uint32_t loads_in_walk : 6 = 1;  // of LdInc, counting from itself; see pointers.cpp
 
     uint32_t next() const { return pc + words; }
     bool is_conditional() const { return control() == Control::Branch; }
@@ -75,6 +75,20 @@ struct Instruction {
     bool is_load() const {
         switch (op) {
             case Op::Ldd: case Op::LdInc: case Op::LdDec: case Op::Lds: case Op::LoadOdd: return true;
+            default: return false;
+        }
+    }
+    // It has one word, uses only registers and flags, and cannot stop a run.
+    AVRLEAK_INLINE bool only_computes() const {
+        switch (op) {
+            case Op::Add: case Op::Adc: case Op::Sub: case Op::Sbc: case Op::Subi: case Op::Sbci:
+            case Op::Cp: case Op::Cpc: case Op::Cpi: case Op::Adiw: case Op::Sbiw: case Op::Inc:
+            case Op::Dec: case Op::Neg: case Op::Com: case Op::And: case Op::Andi: case Op::Or:
+            case Op::Ori: case Op::Eor: case Op::Lsr: case Op::Asr: case Op::Ror: case Op::Swap:
+            case Op::Mov: case Op::Movw: case Op::Ldi: case Op::Lsl: case Op::Rol: case Op::Tst:
+            case Op::Clr: case Op::SubSelf: case Op::SbcSelf: case Op::Mul: case Op::Bset:
+            case Op::Bclr: case Op::Bst: case Op::Bld:
+                return true;
             default: return false;
         }
     }

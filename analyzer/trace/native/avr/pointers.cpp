@@ -1,18 +1,18 @@
 // What the prover saves time by knowing of pointers.
+#include <algorithm>
+
 #include "avr/core.hpp"
 
 namespace avrleak {
 namespace {
 
 constexpr uint64_t kCarry = uint64_t{1} << 32;
+constexpr unsigned kLongestWalk = 63;
 
 uint64_t bit(unsigned n) { return uint64_t{1} << n; }
 
 // clang-format off
-bool walks(const Instruction &in) {
-    return (in.op == Op::LdInc || in.op == Op::LdDec || in.op == Op::StInc || in.op == Op::StDec) &&
-           in.d < kXPointer;
-}
+bool walks(const Instruction &in) { return in.op == Op::LdInc && in.d < kXPointer; }
 bool leaves_pointers_alone(const Instruction &in) {
     switch (in.op) {
         case Op::Add: case Op::Adc: case Op::Sub: case Op::Sbc: case Op::And: case Op::Or:
@@ -62,10 +62,12 @@ void find_uses_of_pointers(std::vector<Instruction> &code, uint32_t words) {
         // A guess from the order in flash. A wrong one only sends a proof to its thorough try.
         wanted = trace_back(code[pc], wanted);
         if (!walks(code[pc])) continue;
-        // This must be exact: nothing copies or changes the pointer before it is moved again.
+        // This must be exact: a walk is a row of loads through one pointer, between which nothing
+        // reads or changes a pointer, uses memory or leaves the row.
         uint32_t next = pc + 1;
         while (leaves_pointers_alone(code[next])) ++next;
-        code[pc].is_walked_again = walks(code[next]) && code[next].r == code[pc].r;
+        if (walks(code[next]) && code[next].r == code[pc].r)
+            code[pc].loads_in_walk = std::min<unsigned>(code[next].loads_in_walk + 1, kLongestWalk);
     }
 }
 

@@ -42,12 +42,12 @@ class Step {
             case Op::Dec: keep_count(m.subtract(rd(), byte(1), clear())); break;
             case Op::Adiw: {
                 const Sum<Byte> low = m.add(rd(), immediate(), clear());
-                keep_word(low, m.add(m.reg(in.d + 1), clear(), low.carry));
+                keep_word(low, m.add(m.reg(in.d + 1), clear(), low.carry), in.k);
                 break;
             }
             case Op::Sbiw: {
                 const Sum<Byte> low = m.subtract(rd(), immediate(), clear());
-                keep_word(low, m.subtract(m.reg(in.d + 1), clear(), low.carry));
+                keep_word(low, m.subtract(m.reg(in.d + 1), clear(), low.carry), -in.k);
                 break;
             }
 
@@ -64,7 +64,7 @@ class Step {
             case Op::Ror: shift_in(carry()); break;
             case Op::Swap: keep(shift_left(rd(), 4) | shift_right(rd(), 4)); break;
             case Op::Mov: keep(rr()); break;
-            case Op::Movw: set_pair(in.d, pair(in.r)); break;
+            case Op::Movw: copy_pair(); break;
             case Op::Ldi: keep(immediate()); break;
 
             case Op::Mul: multiply(kUnsigned, false); break;
@@ -83,7 +83,7 @@ class Step {
             case Op::Cbi: m.store_at(in, in.k, io(cycles) & ~bit(), cycles); break;
 
             case Op::Ldd: keep_loaded(m.load(in, pair(in.r), in.k, cycles), cycles); break;
-            case Op::LdInc: keep_loaded(m.load(in, pair(in.r), 0, cycles), cycles); move_pointer(in.r, 1); break;
+            case Op::LdInc: load_and_increment(cycles); break;
             case Op::LdDec: move_pointer(in.r, -1); keep_loaded(m.load(in, pair(in.r), 0, cycles), cycles); break;
             case Op::Std: m.store(in, pair(in.r), in.k, rd(), cycles); break;
             case Op::StInc: m.store(in, pair(in.r), 0, rd(), cycles); move_pointer(in.r, 1); break;
@@ -149,6 +149,21 @@ class Step {
         m.set_reg(low, word.low);
         m.set_reg(low + 1, word.high);
     }
+    // A machine that follows pointers is also told where a pair's new value comes from.
+    AVRLEAK_INLINE void copy_pair() {
+        if constexpr (requires { m.set_copied_pair(in.d, pair(in.r), in.r); }) {
+            m.set_copied_pair(in.d, pair(in.r), in.r);
+        } else {
+            set_pair(in.d, pair(in.r));
+        }
+    }
+    AVRLEAK_INLINE void set_moved_pair(const Word<Byte> &word, [[maybe_unused]] int distance) {
+        if constexpr (requires { m.set_moved_pair(in.d, word, distance); }) {
+            m.set_moved_pair(in.d, word, distance);
+        } else {
+            set_pair(in.d, word);
+        }
+    }
     AVRLEAK_INLINE bool needs(unsigned flags) const {
         if constexpr (requires { m.kept_flags(); })
             return ((in.live_flags | m.kept_flags()) & flags) != 0;
@@ -198,8 +213,8 @@ class Step {
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(sum.value));
         sign_flags(sum);
     }
-    AVRLEAK_INLINE void keep_word(const Sum<Byte> &low, const Sum<Byte> &high) {
-        set_pair(in.d, {low.value, high.value});
+    AVRLEAK_INLINE void keep_word(const Sum<Byte> &low, const Sum<Byte> &high, int distance) {
+        set_moved_pair({low.value, high.value}, distance);
         m.set_flag(kC, high.carry);
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(low.value | high.value));
         sign_flags(high);
@@ -244,6 +259,13 @@ class Step {
     AVRLEAK_INLINE void keep_loaded(const Loaded<Byte> &loaded, uint64_t &cycles) {
         keep(loaded.value);
         cycles += loaded.delay;
+    }
+    AVRLEAK_INLINE void load_and_increment(uint64_t &cycles) {
+        if constexpr (requires { m.walks_a_wide_table(in); }) {
+            if (m.walks_a_wide_table(in)) return;
+        }
+        keep_loaded(m.load(in, pair(in.r), 0, cycles), cycles);
+        move_pointer(in.r, 1);
     }
     // Only internal memory is modelled, where an address's top byte is zero. A pointer that moves
     // into that byte has already reached outside memory; bus.hpp checks a displacement.

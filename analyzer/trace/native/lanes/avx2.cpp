@@ -10,8 +10,8 @@
 #pragma GCC push_options
 #pragma GCC target("avx2,bmi")
 #define AVRLEAK_VECTOR_BYTES 32
+#include "lanes/avr_lanes.hpp"
 #include "lanes/lockstep.hpp"
-#include "lanes/machine.hpp"
 
 namespace avrleak {
 namespace {

@@ -96,9 +96,7 @@ class VectorLockstep final : public Lockstep {
         // The longer time stays the group's, so that the cycle budget holds for every lane.
         const bool longer = other.cycles > group.cycles;
         const uint64_t lead = longer ? other.cycles - group.cycles : group.cycles - other.cycles;
-        if (lead != 0) {
-            AVRLEAK_EACH_LANE(lane, longer ? group.lanes : other.lanes) batch_.extra[lane] -= lead;
-        }
+        batch_.extra.save(longer ? group.mask : other.mask, lead);
         if (longer) group.cycles = other.cycles;
         group.mask = group.mask | other.mask;
         group.lanes |= other.lanes;

@@ -3,8 +3,8 @@
 #endif
 
 #define AVRLEAK_VECTOR_BYTES 16
+#include "lanes/avr_lanes.hpp"
 #include "lanes/lockstep.hpp"
-#include "lanes/machine.hpp"
 
 namespace avrleak {
 

@@ -46,6 +46,15 @@ AVRLEAK_LANEWISE(shift_left(const Lanes &a, unsigned n), Vector(WideVector(a.par
 AVRLEAK_LANEWISE(shift_right(const Lanes &a, unsigned n), Vector(WideVector(a.part[i]) >> n) & low_byte(0xff >> n))
 // clang-format on
 
+// `a` where a flag is set, and `b` elsewhere.
+#if AVRLEAK_VECTOR_BYTES == 32
+AVRLEAK_LANEWISE(chosen(const Lanes &flag, const Lanes &a, const Lanes &b),
+                 _mm256_blendv_epi8(__m256i(b.part[i]), __m256i(a.part[i]), __m256i(flag.part[i])))
+#else
+AVRLEAK_LANEWISE(chosen(const Lanes &flag, const Lanes &a, const Lanes &b),
+                 b.part[i] ^ ((a.part[i] ^ b.part[i]) & flag.part[i]))
+#endif
+
 // The lanes in which a flag is set.
 AVRLEAK_INLINE LaneSet lanes_of(const Lanes &flag) {
     LaneSet set = 0;

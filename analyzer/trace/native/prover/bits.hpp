@@ -46,13 +46,18 @@ AVRLEAK_INLINE Bits operator~(Bits a) { return {(a.raw & 0xffff) ^ (~a.unknown()
 
 AVRLEAK_INLINE Bits operator&(Bits a, Bits b) {
     if ((a.raw & b.raw) == Bits::kSecret) return {Bits::kSecret};
+    if (b.raw < 0x100) {
+        // A mask that clears nothing leaves the same number, which keeps its interval.
+        const Bits masked{a.raw & b.raw * 0x101};
+        return masked == a.tagged(0) ? a : masked;
+    }
     const uint32_t ones = a.min() & b.min();
-    const Bits result = Bits::make(ones, a.max() & b.max() & ~ones, a.secret() | b.secret());
-    // A mask that clears nothing leaves the same number, which keeps its interval.
-    return b.raw < 0x100 && result == a.tagged(0) ? a : result;
+    return Bits::make(ones, a.max() & b.max() & ~ones, a.secret() | b.secret());
 }
 
 AVRLEAK_INLINE Bits operator|(Bits a, Bits b) {
+    // Beside a known zero, each bit stays what it is.
+    if ((a.max() & b.max()) == 0) return {(a.raw | b.raw) & 0xffff};
     const uint32_t ones = a.min() | b.min();
     return Bits::make(ones, (a.unknown() | b.unknown()) & ~ones, a.secret() | b.secret());
 }

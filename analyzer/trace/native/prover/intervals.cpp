@@ -113,21 +113,11 @@ Word<Bits> Intervals::multiply(Bits a, Bits b, Signs signs) {
     return within(product, WordSpan::from(least, first.max() * second.max() - least));
 }
 
-// A secret pointer over several pages, of whose low byte no interval is kept.
-Word<Bits> Intervals::in_pages(Bits low, WordSpan span) {
-    const auto first_page = uint8_t(span.start >> 8), last_page = uint8_t(span.max() >> 8);
-    const uint16_t low_tag = remember({.word_width = uint16_t(span.width)});
-    const uint16_t high_tag = remember({.byte_start = first_page,
-                                        .byte_width = uint8_t(last_page - first_page),
-                                        .low_tag = low_tag,
-                                        .word_start = uint16_t(span.start),
-                                        .word_width = uint16_t(span.width)});
-    return {low.tagged(low_tag), common_bits(first_page, last_page, true).low.tagged(high_tag)};
-}
-
-Word<Bits> Intervals::moved_anew(Word<Bits> pointer, int distance) {
+Word<Bits> Intervals::moved(Word<Bits> pointer, int distance) {
     const uint32_t secrecy = (pointer.low.secret() | pointer.high.secret()) != 0 ? 0xff : 0;
-    const Word<Bits> bits{low_moved(pointer.low, distance, secrecy), Bits::make(0, 0xff, secrecy)};
+    const uint32_t unknown = pointer.low.unknown() | -pointer.low.unknown();
+    const Word<Bits> bits{Bits::make(pointer.low.min() + distance, unknown, secrecy),
+                          Bits::make(0, 0xff, secrecy)};
     return within(bits, span(pointer) + WordSpan::from(uint32_t(distance), 0));
 }
 

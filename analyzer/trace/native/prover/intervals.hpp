@@ -86,27 +86,8 @@ class Intervals {
     Sum<Bits> subtract(Bits a, Bits b, Bits borrow);
     Sum<Bits> twice(Bits a, Bits carry);
     Word<Bits> multiply(Bits a, Bits b, Signs signs);
-    // Loops do little else with an unknown pointer, so this is quicker than two additions. It keeps
-    // the interval, and the known bits at the low end. `has_own_tags` says, before and after, that
-    // nothing but this pointer holds its tags, which may then name its next value.
-    AVRLEAK_INLINE Word<Bits> moved(Word<Bits> pointer, int distance, bool &has_own_tags) {
-        Fact &fact = facts_[pointer.high.tag()];
-        const uint32_t start = fact.word_start + distance, end = fact.word_start + fact.word_width;
-        const bool keeps_pages = ((start ^ fact.word_start) | ((end + distance) ^ end)) < 0x100;
-        if (has_own_tags && keeps_pages) {
-            fact.word_start = uint16_t(start);
-            // Its known bits are the lowest ones, as `low_moved` left them.
-            const uint32_t raw = pointer.low.raw, known = ~raw >> 8 & 0xff;
-            return {{raw ^ ((raw ^ (raw + distance)) & known)}, pointer.high};
-        }
-        has_own_tags = keeps_pages && end <= 0xffff && (start ^ end) >= 0x100 && is_pair(pointer) &&
-                       !pointer.low.known() && pointer.high.secret() != 0;
-        if (!has_own_tags) return moved_anew(pointer, distance);
-        const Word<Bits> to =
-            in_pages(low_moved(pointer.low, distance, 0xff), {start, fact.word_width});
-        has_own_tags = is_pair(to);
-        return to;
-    }
+    // Quicker than two additions. It keeps the interval, and the known bits at the low end.
+    Word<Bits> moved(Word<Bits> pointer, int distance);
 
     // Tags are reused once nothing holds them: `keep` every live byte between the two calls.
     bool wants_sweep() const { return next_ >= sweep_at_; }
@@ -143,11 +124,6 @@ class Intervals {
     WordSpan span_of_bytes(Word<Bits> word) const;
     bool says_nothing(Bits byte) const;
     Bits high_within(Bits high, uint16_t low_tag, WordSpan span);
-    Word<Bits> in_pages(Bits low, WordSpan span);
-    Word<Bits> moved_anew(Word<Bits> pointer, int distance);
-    static AVRLEAK_INLINE Bits low_moved(Bits low, int distance, uint32_t secrecy) {
-        return Bits::make(low.min() + distance, low.unknown() | -low.unknown(), secrecy);
-    }
     AVRLEAK_INLINE uint16_t remember(Fact fact) {
         size_t tag = next_;
         while (tag < live_.size() && live_[tag] != 0) ++tag;

@@ -35,6 +35,7 @@ class ProverMachine {
     bool run() {
         if (join_.reached(state_.pc, state_.depth)) return true;
         const auto [watched, watched_bytes] = watched_code();
+        may_stop_anywhere_ = watched != 0;
         // Nearly all of a long proof has neither a join nor a split to watch for.
         if constexpr (!kGuarded && !kRecords<Value>) {
             if (watched == 0) return run_watching<false>(0, 0);
@@ -107,15 +108,14 @@ class ProverMachine {
         return {noted(TermOp::ProductLow, product.low, a, b, {}, signs),
                 noted(TermOp::ProductHigh, product.high, a, b, {}, signs)};
     }
-    AVRLEAK_INLINE void move_pointer(const Instruction &in, unsigned low,
+    AVRLEAK_INLINE void move_pointer(const Instruction &, unsigned low,
                                      int distance) requires(!kRecords<Value>) {
         Word<Bits> pointer{reg(low), reg(low + 1)};
         if (is_known(pointer)) {
             const uint32_t to = shortcuts::known_value(pointer) + distance;
             pointer = {{to & 0xff}, {to >> 8 & 0xff}};
         } else {
-            pointer = context_.intervals.moved(pointer, distance, pointer_has_own_tags_);
-            pointer_has_own_tags_ &= in.is_walked_again;
+            pointer = context_.intervals.moved(pointer, distance);
         }
         set_reg(low, pointer.low);
         set_reg(low + 1, pointer.high);
@@ -140,10 +140,27 @@ class ProverMachine {
             return load_at(in, uint16_t(shortcuts::known_value(pointer) + displacement), cycles);
         }
         const Word<Bits> bits{bits_of(pointer.low), bits_of(pointer.high)};
-        if (shortcuts::is_in_wide_table(bits, displacement, context_.intervals, wide_tables_)) {
+        if (shortcuts::is_in_wide_table(bits, displacement, 1, context_.intervals, wide_tables_)) {
             return {opaque<Byte>({Bits::kSecret})};
         }
         return load_unknown(in, pointer, displacement, cycles);
+    }
+    // True if it has done the whole of this `ld Rd, P+`. Nothing sees the pointer between the loads
+    // of a walk (see avr/pointers.cpp), so the first one checks and moves it for them all.
+    AVRLEAK_INLINE bool walks_a_wide_table(const Instruction &in) requires(!kRecords<Value>) {
+        if (loads_left_ == 0) {
+            const Word<Bits> pointer{reg(in.r), reg(in.r + 1)};
+            if (is_known(pointer) || may_stop_anywhere_ || in.loads_in_walk == 1 ||
+                !shortcuts::is_in_wide_table(pointer, 0, in.loads_in_walk, context_.intervals,
+                                             wide_tables_)) {
+                return false;
+            }
+            loads_left_ = in.loads_in_walk;
+            move_pointer(in, in.r, in.loads_in_walk);
+        }
+        --loads_left_;
+        set_reg(in.d, {Bits::kSecret});
+        return true;
     }
     AVRLEAK_INLINE void store(const Instruction &in, Word<Byte> pointer, uint16_t displacement,
                               Byte value, uint64_t cycles) {
@@ -384,7 +401,8 @@ class ProverMachine {
     uint64_t last_cycle_;
     Extent wide_tables_ = shortcuts::room_for_wide_tables(program_.job, *context_.phase);
     bool is_thorough_ = context_.intervals.is_thorough();
-    bool arrived_ = false, pointer_has_own_tags_ = false;
+    bool arrived_ = false, may_stop_anywhere_ = true;
+    uint32_t loads_left_ = 0;  // of a walk
 };
 
 }  // namespace avrleak

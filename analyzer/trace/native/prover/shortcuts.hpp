@@ -64,14 +64,15 @@ inline Extent room_for_wide_tables(const Job &job, const Phase &phase) {
     return {job.ram_start, phase.is_start_up ? 0 : job.ram_end - job.ram_start};
 }
 
-// The usual secret address: in RAM, and of so many places that none is worth a look.
-AVRLEAK_INLINE bool is_in_wide_table(Word<Bits> pointer, uint16_t displacement,
+// The usual secret address: in RAM, and of so many places that none is worth a look. That must hold
+// at each of `count` displacements, from the given one on.
+AVRLEAK_INLINE bool is_in_wide_table(Word<Bits> pointer, uint16_t displacement, uint32_t count,
                                      const Intervals &intervals, Extent room) {
+    if (!intervals.is_pair(pointer) || pointer.high.secret() == 0) return false;
     const WordSpan span = intervals.word_span(pointer.high);
+    if (span.width < kLongestTable) return false;
     const uint32_t first = span.start + displacement;
-    return intervals.is_pair(pointer) && pointer.high.secret() != 0 &&
-           span.width >= kLongestTable && first >= room.start &&
-           first + span.width < room.start + room.length;
+    return first >= room.start && first + span.width + count <= room.start + room.length;
 }
 
 }  // namespace avrleak::shortcuts

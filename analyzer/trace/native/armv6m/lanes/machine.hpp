@@ -4,6 +4,7 @@
 #include "armv6m/lanes/vector.hpp"
 #include "armv6m/phases.hpp"
 #include "armv6m/words.hpp"
+#include "lanes/extra_cycles.hpp"
 
 namespace avrleak::armv6m {
 namespace {  // NOLINT(cert-dcl59-cpp): each width is compiled for its own instruction set
@@ -30,7 +31,7 @@ struct Batch {
     Lanes pointer, value;  // operands that are read one lane at a time
     const Phase *phase;
     std::array<const uint8_t *, kLanes> inputs;
-    std::array<uint64_t, kLanes> extra;
+    ExtraCycles<Lanes, kLanes> extra;
     std::array<RunMarks, kLanes> marks;
 };
 

@@ -31,6 +31,7 @@ struct Lanes {
 AVRLEAK_LANEWISE(operator&(const Lanes &a, const Lanes &b), a.part[i] & b.part[i])
 AVRLEAK_LANEWISE(operator|(const Lanes &a, const Lanes &b), a.part[i] | b.part[i])
 AVRLEAK_LANEWISE(operator^(const Lanes &a, const Lanes &b), a.part[i] ^ b.part[i])
+AVRLEAK_LANEWISE(operator+(const Lanes &a, const Lanes &b), a.part[i] + b.part[i])
 AVRLEAK_LANEWISE(operator~(const Lanes &a), ~a.part[i])
 AVRLEAK_LANEWISE(copied(const Lanes &a), a.part[i])
 AVRLEAK_LANEWISE(is_zero(const Lanes &a), a.part[i] == 0)
