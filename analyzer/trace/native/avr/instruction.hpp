@@ -30,6 +30,7 @@ enum class Op : uint8_t {
     Trap,  // stops the run; `k` is the Fault
 };
 // clang-format on
+constexpr unsigned kOps = unsigned(Op::Trap) + 1;
 
 enum Flag : uint8_t { kC, kZ, kN, kV, kS, kH, kT, kI };
 constexpr uint8_t kFreeFlagsAtEntry = 0x7f;  // interrupts are off
@@ -52,7 +53,7 @@ struct Instruction {
     bool may_make_an_address : 1 = false;               // see pointers.cpp
     uint32_t target : 24 = 0;       // of a jump, a call, a branch or a skip
     uint32_t taken_cycles : 2 = 0;  // added if it branches or skips
-    uint32_t loads_in_walk : 6 = 1;  // of LdInc, counting from itself; see pointers.cpp
+    uint32_t loads_in_walk : 6 = 1;  // of Ldd and LdInc, counting from itself; see pointers.cpp
 
     uint32_t next() const { return pc + words; }
     bool is_conditional() const { return control() == Control::Branch; }

@@ -12,7 +12,13 @@ constexpr unsigned kLongestWalk = 63;
 uint64_t bit(unsigned n) { return uint64_t{1} << n; }
 
 // clang-format off
-bool walks(const Instruction &in) { return in.op == Op::LdInc && in.d < kXPointer; }
+bool walks(const Instruction &in) {
+    return (in.op == Op::LdInc || in.op == Op::Ldd) && in.d < kXPointer;
+}
+bool loads_the_byte_after(const Instruction &first, const Instruction &second) {
+    return walks(second) && second.op == first.op && second.r == first.r &&
+           (first.op == Op::LdInc || second.k == first.k + 1);
+}
 bool leaves_pointers_alone(const Instruction &in) {
     switch (in.op) {
         case Op::Add: case Op::Adc: case Op::Sub: case Op::Sbc: case Op::And: case Op::Or:
@@ -62,11 +68,11 @@ void find_uses_of_pointers(std::vector<Instruction> &code, uint32_t words) {
         // A guess from the order in flash. A wrong one only sends a proof to its thorough try.
         wanted = trace_back(code[pc], wanted);
         if (!walks(code[pc])) continue;
-        // This must be exact: a walk is a row of loads through one pointer, between which nothing
-        // reads or changes a pointer, uses memory or leaves the row.
+        // This must be exact: a walk is a row of loads of consecutive bytes through one pointer.
+        // Nothing between them reads or changes a pointer, uses memory or leaves the row.
         uint32_t next = pc + 1;
         while (leaves_pointers_alone(code[next])) ++next;
-        if (walks(code[next]) && code[next].r == code[pc].r)
+        if (loads_the_byte_after(code[pc], code[next]))
             code[pc].loads_in_walk = std::min<unsigned>(code[next].loads_in_walk + 1, kLongestWalk);
     }
 }

@@ -11,6 +11,8 @@
 
 namespace avrleak {
 
+constexpr Op kAnyOp{kOps};
+
 template <class Machine>
 class Step {
     using Byte = typename Machine::Byte;
@@ -20,10 +22,12 @@ class Step {
         : m(machine), in(instruction) {}
 
     // Returns the next instruction, or null where the machine wants to leave its loop.
+    // `kOp` is the instruction's own, if the caller knows it.
+    template <Op kOp = kAnyOp>
     AVRLEAK_INLINE const Instruction *run(uint64_t &cycles) {
         cycles += in.cycles;
         // clang-format off
-        switch (in.op) {
+        switch (kOp == kAnyOp ? in.op : kOp) {
             case Op::Add: keep_sum(m.add(rd(), rr(), clear())); break;
             case Op::Adc: keep_sum(m.add(rd(), rr(), carry())); break;
             case Op::Lsl: keep_sum(m.twice(rd(), clear())); break;
@@ -82,8 +86,8 @@ class Step {
             case Op::Sbi: m.store_at(in, in.k, io(cycles) | bit(), cycles); break;
             case Op::Cbi: m.store_at(in, in.k, io(cycles) & ~bit(), cycles); break;
 
-            case Op::Ldd: keep_loaded(m.load(in, pair(in.r), in.k, cycles), cycles); break;
-            case Op::LdInc: load_and_increment(cycles); break;
+            case Op::Ldd: load_in_walk(in.k, 0, cycles); break;
+            case Op::LdInc: load_in_walk(0, 1, cycles); break;
             case Op::LdDec: move_pointer(in.r, -1); keep_loaded(m.load(in, pair(in.r), 0, cycles), cycles); break;
             case Op::Std: m.store(in, pair(in.r), in.k, rd(), cycles); break;
             case Op::StInc: m.store(in, pair(in.r), 0, rd(), cycles); move_pointer(in.r, 1); break;
@@ -140,7 +144,10 @@ class Step {
     AVRLEAK_INLINE Byte bit() const { return byte(1U << in.bit); }
     AVRLEAK_INLINE Byte rd() { return m.reg(in.d); }
     AVRLEAK_INLINE Byte rr() { return m.reg(in.r); }
-    AVRLEAK_INLINE Byte carry() { return m.flag(kC); }
+    AVRLEAK_INLINE Byte carry() {
+        if constexpr (requires { m.carry(); }) return m.carry();
+        return m.flag(kC);
+    }
     AVRLEAK_INLINE Byte io(uint64_t cycles) { return m.load_io(in, in.k, cycles); }
     AVRLEAK_INLINE Byte port(Port port) { return m.load_io(in, m.core().address_of(port), 0); }
     AVRLEAK_INLINE void keep(const Byte &value) { m.set_reg(in.d, value); }
@@ -186,6 +193,8 @@ class Step {
         sign_flags(spread(sum.value, 7), spread(sum.carries, 7) ^ spread(sum.carries, 6));
     }
     AVRLEAK_INLINE void logic_flags(const Byte &value) {
+        if (!needs(1 << kZ | kResultFlags)) [[likely]]
+            return;
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(value));
         if (needs(kResultFlags)) sign_flags(spread(value, 7), clear());
     }
@@ -193,7 +202,8 @@ class Step {
     template <bool kContinues = false>
     AVRLEAK_INLINE void sum_flags(const Sum<Byte> &sum) {
         m.set_flag(kC, sum.carry);
-        if (!needs(1 << kZ | 1 << kH | kResultFlags)) return;
+        if (!needs(1 << kZ | 1 << kH | kResultFlags)) [[likely]]
+            return;
         m.set_flag(kZ, kContinues ? m.flag(kZ) & is_zero(sum.value) : is_zero(sum.value));
         if (needs(1 << kH)) m.set_flag(kH, spread(sum.carries, 3));
         sign_flags(sum);
@@ -226,6 +236,8 @@ class Step {
         const Byte value = shift_right(old, 1) | (top & byte(0x80));
         keep(value);
         m.set_flag(kC, out);
+        if (!needs(1 << kZ | kResultFlags)) [[likely]]
+            return;
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(value));
         if (!needs(kResultFlags)) return;
         const Byte negative = spread(value, 7);
@@ -260,12 +272,13 @@ class Step {
         keep(loaded.value);
         cycles += loaded.delay;
     }
-    AVRLEAK_INLINE void load_and_increment(uint64_t &cycles) {
-        if constexpr (requires { m.walks_a_wide_table(in); }) {
-            if (m.walks_a_wide_table(in)) return;
+    // `step` is 1 if the pointer moves on afterwards.
+    AVRLEAK_INLINE void load_in_walk(uint16_t displacement, int step, uint64_t &cycles) {
+        if constexpr (requires { m.walks_a_wide_table(in, displacement, step); }) {
+            if (m.walks_a_wide_table(in, displacement, step)) return;
         }
-        keep_loaded(m.load(in, pair(in.r), 0, cycles), cycles);
-        move_pointer(in.r, 1);
+        keep_loaded(m.load(in, pair(in.r), displacement, cycles), cycles);
+        if (step != 0) move_pointer(in.r, step);
     }
     // Only internal memory is modelled, where an address's top byte is zero. A pointer that moves
     // into that byte has already reached outside memory; bus.hpp checks a displacement.

@@ -16,7 +16,8 @@ class LaneMachine {
     static constexpr bool kSkipsDeadFlags = true;
 
     AVRLEAK_INLINE LaneMachine(Batch &batch, uint16_t sp, uint64_t cycles, OpenCalls &calls)
-        : open_calls_(calls),
+        : carry_(copied(batch.flags[kC])),
+          open_calls_(calls),
           batch_(batch),
           program_(batch.program),
           cells_(batch.cells),
@@ -116,6 +117,7 @@ class LaneMachine {
     AVRLEAK_INLINE Byte reg(unsigned n) const { return cell(n); }
     AVRLEAK_INLINE Byte saved_reg(unsigned n) const { return cell(n); }
     AVRLEAK_INLINE Byte flag(unsigned n) const { return copied(batch_.flags[n]); }
+    AVRLEAK_INLINE Byte carry() const { return copied(carry_); }
     AVRLEAK_INLINE void set_reg(unsigned n, const Byte &value) {
         batch_.pairs.forget(n);
         replace(n, cells_[n], value);
@@ -123,6 +125,7 @@ class LaneMachine {
     AVRLEAK_INLINE void restore_reg(unsigned n, const Byte &value) { set_reg(n, value); }
     AVRLEAK_INLINE void set_flag(unsigned n, const Byte &value) {
         replace(Batch::kFirstFlag + n, batch_.flags[n], value);
+        if (n == kC) carry_ = copied(value);
     }
     AVRLEAK_INLINE void set_copied_pair(unsigned low, const Word<Byte> &word, unsigned from) {
         batch_.pairs.copy(low, from);
@@ -178,6 +181,7 @@ class LaneMachine {
         batch_.scratch[2] = copied(value);
         give_back_registers();
         sp_ = store_elsewhere(batch_, sp_, in, address, cycles);
+        carry_ = flag(kC);
     }
     // The pointer is read from its registers, and only if nothing is known of it.
     AVRLEAK_INLINE Loaded<Byte> load(const Instruction &in, const Word<Byte> &,
@@ -321,6 +325,7 @@ class LaneMachine {
     }
     AVRLEAK_INLINE void end_short_arm(uint64_t &cycles) {
         give_back_registers(*parting_);
+        carry_ = flag(kC);
         skipped_ = nullptr;
         replaced_ = replaced_before_arm_;
         kept_ = &batch_.of_other_groups;
@@ -392,6 +397,7 @@ class LaneMachine {
         return found;
     }
 
+    Lanes carry_;  // a copy of that flag, so that a long sum does not wait for memory
     OpenCalls &open_calls_;
     Batch &batch_;
     const Program &program_;

@@ -57,13 +57,15 @@ AVRLEAK_INLINE Bits operator&(Bits a, Bits b) {
 
 AVRLEAK_INLINE Bits operator|(Bits a, Bits b) {
     // Beside a known zero, each bit stays what it is.
-    if ((a.max() & b.max()) == 0) return {(a.raw | b.raw) & 0xffff};
+    if ((a.max() & b.max()) == 0) [[likely]]
+        return {(a.raw | b.raw) & 0xffff};
     const uint32_t ones = a.min() | b.min();
     return Bits::make(ones, (a.unknown() | b.unknown()) & ~ones, a.secret() | b.secret());
 }
 
 AVRLEAK_INLINE Bits operator^(Bits a, Bits b) {
-    if (a.raw == Bits::kSecret || b.raw == Bits::kSecret) return {Bits::kSecret};
+    if (a.raw == Bits::kSecret || b.raw == Bits::kSecret) [[likely]]
+        return {Bits::kSecret};
     return Bits::make(a.raw ^ b.raw, a.unknown() | b.unknown(), a.secret() | b.secret());
 }
 

@@ -126,8 +126,10 @@ void Intervals::keep_carry(Bits carry) {
     keep(origins_[carry.tag()].second);
 }
 
-void Intervals::end_sweep() {
-    if (live_.size() < kUsualTags || (live_.size() < kMostTags && kept_ > live_.size() / 2)) {
+void Intervals::end_sweep(size_t cells_seen) {
+    // Few tags stay in the processor's cache, and many make a long sweep rare.
+    const size_t wanted = std::min(cells_seen / 8, kUsualTags);
+    if (live_.size() < wanted || (live_.size() < kMostTags && kept_ > live_.size() / 2)) {
         facts_.resize(2 * live_.size());
         origins_.resize(2 * live_.size());
         live_.resize(2 * live_.size());

@@ -101,7 +101,7 @@ class Intervals {
         kept_ += 2;
     }
     void keep_carry(Bits carry);
-    void end_sweep();
+    void end_sweep(size_t cells_seen);
 
   private:
     static constexpr size_t kSpareTags = 512, kFewestTags = 2048, kUsualTags = 1 << 15,

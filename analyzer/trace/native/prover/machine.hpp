@@ -2,7 +2,7 @@
 // until a join.
 #pragma once
 
-#include "avr/semantics.hpp"
+#include "avr/threaded.hpp"
 #include "prover/inputs.hpp"
 #include "prover/marks.hpp"
 #include "prover/shortcuts.hpp"
@@ -34,29 +34,12 @@ class ProverMachine {
     // condition.
     bool run() {
         if (join_.reached(state_.pc, state_.depth)) return true;
-        const auto [watched, watched_bytes] = watched_code();
-        may_stop_anywhere_ = watched != 0;
-        // Nearly all of a long proof has neither a join nor a split to watch for.
-        if constexpr (!kGuarded && !kRecords<Value>) {
-            if (watched == 0) return run_watching<false>(0, 0);
-        }
-        return run_watching<true>(watched, watched_bytes);
-    }
-    template <bool kWatches>
-    AVRLEAK_NOINLINE bool run_watching(uintptr_t watched, uintptr_t watched_bytes) {
-        uint64_t cycles = state_.cycles;
-        for (Next next = &code_[state_.pc]; next != nullptr;) {
-            if (kWatches && reinterpret_cast<uintptr_t>(next) - watched <= watched_bytes)
-                [[unlikely]] {
-                if (stops_before(*next)) break;
-            }
-            current_ = next;
-            next = execute(*this, *next, cycles);
-        }
+        const uint64_t cycles = run_from(&code_[state_.pc], state_.cycles);
         context_.cycles_spent += cycles - state_.cycles;
         state_.cycles = cycles;
         return arrived_;
     }
+    AVRLEAK_INLINE void before(const Instruction &in, uint64_t) { current_ = &in; }
 
     // Entering a phase: whatever nothing initialised is secret.
     static Byte residue(uint8_t bits) { return opaque<Byte>(Bits::make(0, bits, bits)); }
@@ -111,7 +94,7 @@ class ProverMachine {
     AVRLEAK_INLINE void move_pointer(const Instruction &, unsigned low,
                                      int distance) requires(!kRecords<Value>) {
         Word<Bits> pointer{reg(low), reg(low + 1)};
-        if (is_known(pointer)) {
+        if (is_known(pointer)) [[likely]] {
             const uint32_t to = shortcuts::known_value(pointer) + distance;
             pointer = {{to & 0xff}, {to >> 8 & 0xff}};
         } else {
@@ -123,7 +106,8 @@ class ProverMachine {
 
     // Memory: a known address goes to avr/bus.hpp, and any other to memory.hpp.
     AVRLEAK_INLINE Loaded<Byte> load_at(const Instruction &in, uint16_t address, uint64_t cycles) {
-        if (access_[address] == Access::Ram) return {data(address + ram_bias_)};
+        if (access_[address] == Access::Ram) [[likely]]
+            return {data(address + ram_bias_)};
         return load_elsewhere(in, address, cycles);
     }
     AVRLEAK_INLINE Byte load_io(const Instruction &in, uint16_t address, uint64_t cycles) {
@@ -131,12 +115,13 @@ class ProverMachine {
     }
     AVRLEAK_INLINE void store_at(const Instruction &in, uint16_t address, Byte value,
                                  uint64_t cycles) {
-        if (access_[address] != Access::Ram) return store_elsewhere(in, address, value, cycles);
+        if (access_[address] != Access::Ram) [[unlikely]]
+            return store_elsewhere(in, address, value, cycles);
         set_cell(address + ram_bias_, value);
     }
     AVRLEAK_INLINE Loaded<Byte> load(const Instruction &in, Word<Byte> pointer,
                                      uint16_t displacement, uint64_t cycles) {
-        if (is_known(pointer)) {
+        if (is_known(pointer)) [[likely]] {
             return load_at(in, uint16_t(shortcuts::known_value(pointer) + displacement), cycles);
         }
         const Word<Bits> bits{bits_of(pointer.low), bits_of(pointer.high)};
@@ -145,18 +130,19 @@ class ProverMachine {
         }
         return load_unknown(in, pointer, displacement, cycles);
     }
-    // True if it has done the whole of this `ld Rd, P+`. Nothing sees the pointer between the loads
-    // of a walk (see avr/pointers.cpp), so the first one checks and moves it for them all.
-    AVRLEAK_INLINE bool walks_a_wide_table(const Instruction &in) requires(!kRecords<Value>) {
+    // True if it has done the whole of this load, and its `step`. Nothing sees the pointer between
+    // the loads of a walk (see avr/pointers.cpp), so the first checks and moves it for them all.
+    AVRLEAK_INLINE bool walks_a_wide_table(const Instruction &in, uint16_t displacement,
+                                           int step) requires(!kRecords<Value>) {
+        const Word<Bits> pointer{reg(in.r), reg(in.r + 1)};
         if (loads_left_ == 0) {
-            const Word<Bits> pointer{reg(in.r), reg(in.r + 1)};
-            if (is_known(pointer) || may_stop_anywhere_ || in.loads_in_walk == 1 ||
-                !shortcuts::is_in_wide_table(pointer, 0, in.loads_in_walk, context_.intervals,
-                                             wide_tables_)) {
+            if (is_known(pointer) || may_stop_anywhere_ ||
+                !shortcuts::is_in_wide_table(pointer, displacement, in.loads_in_walk,
+                                             context_.intervals, wide_tables_)) {
                 return false;
             }
             loads_left_ = in.loads_in_walk;
-            move_pointer(in, in.r, in.loads_in_walk);
+            if (step != 0) move_pointer(in, in.r, step * int(loads_left_));
         }
         --loads_left_;
         set_reg(in.d, {Bits::kSecret});
@@ -164,7 +150,8 @@ class ProverMachine {
     }
     AVRLEAK_INLINE void store(const Instruction &in, Word<Byte> pointer, uint16_t displacement,
                               Byte value, uint64_t cycles) {
-        if (!is_known(pointer)) return store_unknown(in, pointer, displacement, value, cycles);
+        if (!is_known(pointer)) [[unlikely]]
+            return store_unknown(in, pointer, displacement, value, cycles);
         store_at(in, uint16_t(shortcuts::known_value(pointer) + displacement), value, cycles);
     }
     AVRLEAK_INLINE Byte load_flash(const Instruction &in, Far<Byte> at) {
@@ -269,6 +256,23 @@ class ProverMachine {
     }
 
   private:
+    AVRLEAK_NOINLINE uint64_t run_from(Next next, uint64_t cycles) {
+        const auto [watched, watched_bytes] = watched_code();
+        may_stop_anywhere_ = watched != 0;
+        // Nearly all of a long proof has neither a join nor a split to watch for.
+        if constexpr (!kGuarded && !kRecords<Value>) {
+            if (watched == 0) return run_threaded(*this, next, cycles);
+        }
+        while (next != nullptr) {
+            if (reinterpret_cast<uintptr_t>(next) - watched <= watched_bytes) [[unlikely]] {
+                if (stops_before(*next)) break;
+            }
+            before(*next, cycles);
+            next = execute(*this, *next, cycles);
+        }
+        return cycles;
+    }
+
     AVRLEAK_INLINE Byte &data(uint32_t cell) const { return cells_[State<Value>::kData + cell]; }
     static AVRLEAK_INLINE Byte written(Byte value) {
         return kGuarded ? with_bits(value, bits_of(value).classified()) : value;
@@ -284,6 +288,8 @@ class ProverMachine {
     }
     template <bool kSubtracts>
     AVRLEAK_INLINE Sum<Bits> sum(Bits a, Bits b, Bits carry) {
+        if (a.raw == Bits::kSecret && b.raw == Bits::kSecret) [[likely]]
+            return {{Bits::kSecret}, {Bits::kSecret}, {Bits::kSecret}};
         if (shortcuts::are_known(a, b, carry)) return shortcuts::known_sum<kSubtracts>(a, b, carry);
         const Bits blank = shortcuts::blank_sum(a, b, carry);
         if (!wants_interval()) {

@@ -81,11 +81,14 @@ class UnknownAccess {
         // A long store costs as much as so many cycles.
         context_.cycles_spent +=
             context_.budget.surveys && first_ < last_ ? (last_ - first_) / 4 : 0;
-        for (uint32_t address = first_; address <= last_; ++address) {
-            Value &cell = ram(address);
-            if (!kRecords<Value> && bits_of(cell).raw == Bits::kSecret) continue;
-            if (!may_reach(address)) continue;
-            cell = opaque<Value>(either(bits_of(cell), value, secret_ || guarded));
+        if (first_ > last_) return;
+        Value *const cells = &ram(first_), *const end = cells + (last_ - first_) + 1;
+        const auto may_change = [](const Value &cell) {
+            return kRecords<Value> || bits_of(cell).raw != Bits::kSecret;
+        };
+        for (Value *cell = cells; (cell = std::find_if(cell, end, may_change)) != end; ++cell) {
+            if (!may_reach(first_ + uint32_t(cell - cells))) continue;
+            *cell = opaque<Value>(either(bits_of(*cell), value, secret_ || guarded));
         }
     }
 

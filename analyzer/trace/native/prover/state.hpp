@@ -36,7 +36,7 @@ struct Context : Progress<Program> {
             }
             intervals.keep_carry(bits_of(state->cells[kC]));
         }
-        intervals.end_sweep();
+        intervals.end_sweep(states.size() * program.memory.cell_count());
     }
 };
 

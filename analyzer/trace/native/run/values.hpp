@@ -12,8 +12,9 @@
 
 namespace avrleak {
 
+// With 16 bytes, g++ returns one in registers without going through the stack.
 template <class Byte>
-struct Sum {
+struct alignas(alignof(Byte) > 16 ? alignof(Byte) : 16) Sum {
     Byte value;
     Byte carries;  // bit i is the carry, or the borrow, out of bit i
     Byte carry;    // the one out of bit 7, as a flag

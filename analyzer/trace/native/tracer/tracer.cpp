@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "avr/semantics.hpp"
+#include "avr/threaded.hpp"
 #include "run/phases.hpp"
 #include "tracer/follower.hpp"
 #include "tracer/tainted.hpp"
@@ -41,6 +41,12 @@ class Tracer : public Follower<Program, Tainted, MemoryMap::kRegisterCells> {
     }
     std::string state() {
         return read_state<std::string>(*this, program_, [](Byte byte) { return char(byte.value); });
+    }
+
+    // For avr/threaded.hpp.
+    AVRLEAK_INLINE void before(const Instruction &in, uint64_t cycles) {
+        if (&in == join_) [[unlikely]]
+            close_regions(in.pc, cycles);
     }
 
     // For run/phases.hpp.
@@ -104,7 +110,7 @@ class Tracer : public Follower<Program, Tainted, MemoryMap::kRegisterCells> {
         }
     }
 
-    // For avr/semantics.hpp.
+    // For avr/threaded.hpp.
     AVRLEAK_INLINE const Core &core() const { return program_.core; }
     AVRLEAK_INLINE Byte reg(unsigned n) { return seen(cells_[n]); }
     AVRLEAK_INLINE Byte flag(unsigned n) const { return flags_[n]; }
@@ -244,18 +250,11 @@ class Tracer : public Follower<Program, Tainted, MemoryMap::kRegisterCells> {
         if (!phase.is_start_up) returns_.note_call(sp_, job_.exit);
         enter(*this, program_, phase);
         if (phase.is_start_up) std::ranges::copy(program_.memory.access_in(phase), access_.begin());
-        all_cycles_ = run(program_.at(phase.entry), all_cycles_);
+        all_cycles_ = run_threaded(*this, program_.at(phase.entry), all_cycles_);
         if (!result_.halted_at) program_.check_exit(phase, sp_);
         if (!phase.is_start_up) return;
         std::ranges::copy(program_.memory.access, access_.begin());
         watch_preset_data();
-    }
-    AVRLEAK_NOINLINE uint64_t run(Next next, uint64_t cycles) {
-        while (next != nullptr) {
-            if (next == join_) close_regions(next->pc, cycles);
-            next = execute(*this, *next, cycles);
-        }
-        return cycles;
     }
 
     void watch_preset_data() {
