@@ -11,19 +11,21 @@ constexpr unsigned kLongestWalk = 63;
 
 uint64_t bit(unsigned n) { return uint64_t{1} << n; }
 
+bool is_in_pair(unsigned n, unsigned low) { return n == low || n == low + 1; }
+
 // clang-format off
 bool walks(const Instruction &in) {
-    return (in.op == Op::LdInc || in.op == Op::Ldd) && in.d < kXPointer;
+    return (in.op == Op::LdInc || in.op == Op::Ldd) && !is_in_pair(in.d, in.r);
 }
 bool loads_the_byte_after(const Instruction &first, const Instruction &second) {
     return walks(second) && second.op == first.op && second.r == first.r &&
            (first.op == Op::LdInc || second.k == first.k + 1);
 }
-bool leaves_pointers_alone(const Instruction &in) {
+bool leaves_pair_alone(const Instruction &in, unsigned low) {
     switch (in.op) {
         case Op::Add: case Op::Adc: case Op::Sub: case Op::Sbc: case Op::And: case Op::Or:
         case Op::Eor: case Op::Mov:
-            return in.d < kXPointer && in.r < kXPointer;
+            return !is_in_pair(in.d, low) && !is_in_pair(in.r, low);
         default:
             return false;
     }
@@ -69,9 +71,9 @@ void find_uses_of_pointers(std::vector<Instruction> &code, uint32_t words) {
         wanted = trace_back(code[pc], wanted);
         if (!walks(code[pc])) continue;
         // This must be exact: a walk is a row of loads of consecutive bytes through one pointer.
-        // Nothing between them reads or changes a pointer, uses memory or leaves the row.
+        // Nothing between them reads or changes that pointer, uses memory or leaves the row.
         uint32_t next = pc + 1;
-        while (leaves_pointers_alone(code[next])) ++next;
+        while (leaves_pair_alone(code[next], code[pc].r)) ++next;
         if (loads_the_byte_after(code[pc], code[next]))
             code[pc].loads_in_walk = std::min<unsigned>(code[next].loads_in_walk + 1, kLongestWalk);
     }

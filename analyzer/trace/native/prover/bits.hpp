@@ -47,8 +47,10 @@ AVRLEAK_INLINE Bits operator~(Bits a) { return {(a.raw & 0xffff) ^ (~a.unknown()
 AVRLEAK_INLINE Bits operator&(Bits a, Bits b) {
     if ((a.raw & b.raw) == Bits::kSecret) return {Bits::kSecret};
     if (b.raw < 0x100) {
-        // A mask that clears nothing leaves the same number, which keeps its interval.
         const Bits masked{a.raw & b.raw * 0x101};
+        if (a.tag() == 0) [[likely]]
+            return masked;
+        // A mask that clears nothing leaves the same number, which keeps its interval.
         return masked == a.tagged(0) ? a : masked;
     }
     const uint32_t ones = a.min() & b.min();

@@ -134,9 +134,11 @@ class ProverMachine {
     // the loads of a walk (see avr/pointers.cpp), so the first checks and moves it for them all.
     AVRLEAK_INLINE bool walks_a_wide_table(const Instruction &in, uint16_t displacement,
                                            int step) requires(!kRecords<Value>) {
-        const Word<Bits> pointer{reg(in.r), reg(in.r + 1)};
         if (loads_left_ == 0) {
-            if (is_known(pointer) || may_stop_anywhere_ ||
+            const Word<Bits> pointer{reg(in.r), reg(in.r + 1)};
+            if (is_known(pointer)) [[likely]]
+                return false;
+            if (may_stop_anywhere_ ||
                 !shortcuts::is_in_wide_table(pointer, displacement, in.loads_in_walk,
                                              context_.intervals, wide_tables_)) {
                 return false;
