@@ -121,7 +121,7 @@ class Core:
         space = self.job.inputs
         known = bytearray(space.example if values is None else values)
         unknown, secret = bytearray(space.size), bytearray(space.size)
-        ranges, width = [], 4 if self.job.mcu.is_arm else 2  # of the prover's intervals
+        ranges, width = [], self.job.chip.pointer_size  # of the prover's intervals
         numbers = 256**width
         for field in space.fields():
             kind = (kinds or {}).get(field, field.kind)

@@ -8,6 +8,7 @@ from native import programs
 from native.jobs import RET, SPL, SREG, core_for, io, ldi, random_state, window_start
 from native.programs import immediate, two
 from native.test_walking_pointers import (
+    ADC,
     ADD,
     ANDI,
     LOAD,
@@ -29,7 +30,8 @@ from avrleak.trace.core import Core
 from avrleak.trace.job import Phase
 
 IN, OUT, LPM_ONWARDS, LOAD_AT_Z, SWAP = 0xB000, 0xB800, 0x9005, 0x8000, 0x9402
-EOR = 0x2400
+EOR, ADIW, SBIW, BRNE = 0x2400, 0x9600, 0x9700, 0xF401
+SPARE = 2  # a pair that keeps a pointer
 GUARD = 0x110  # from the window's start
 
 
@@ -47,6 +49,24 @@ def place(rng, mcu):
     return window_start(mcu) + offset + rng.randrange(8)
 
 
+def short_arm(rng, pointer):
+    """A branch or a skip over instructions that only compute, and then a use of the carry."""
+    first, second = rng.sample(programs.DATA, 2)
+    forms = [
+        two(ADD, first, second),
+        two(ADC, first, second),
+        immediate(SUBI, first, rng.randrange(256)),
+        rng.choice([ADIW, SBIW]) | (pointer - 24) // 2 << 4 | rng.randrange(3),
+        movw(pointer, rng.choice([*POINTERS, SPARE])),
+        movw(SPARE, pointer),
+    ]
+    arm = rng.choices(forms, k=rng.choice([0, 1, 1, 2, 3, 8, 9]))
+    if len(arm) == 1:
+        return [SBRC | second << 4 | rng.randrange(8), *arm, two(ADC, second, first)]
+    test = [two(ADD, second, first), rng.choice([0xF000, 0xF400]) | len(arm) << 3]
+    return [*test, *arm, two(ADC, second, first)]
+
+
 def step(rng, mcu):
     pointer, data = rng.choice(POINTERS), rng.choice(programs.DATA)
     either = rng.choice([LOAD, STORE])
@@ -60,9 +80,12 @@ def step(rng, mcu):
         [movw(pointer, rng.choice(POINTERS))],
         [*nudge, two(MOV, pointer, 25)],
         [*nudge, PUSH | 25 << 4, POP | pointer << 4],
-        [rng.choice([0x9600, 0x9700]) | (pointer - 24) // 2 << 4 | 1],
+        [movw(SPARE, pointer)],
+        [movw(pointer, SPARE)],
+        *[short_arm(rng, pointer)] * 3,
+        [rng.choice([ADIW, SBIW]) | (pointer - 24) // 2 << 4 | 1],
         [two(ADD, data, rng.choice(programs.DATA))],
-        [io(OUT, data, SREG)],
+        [io(OUT, data, SREG), two(ADC, data, rng.choice(programs.DATA))],
         [io(IN, data, SREG)],
         [io(IN, 25, SPL), PUSH | data << 4, POP | 24 << 4, PUSH | 24 << 4, io(OUT, 25, SPL)],
     ]
@@ -71,6 +94,7 @@ def step(rng, mcu):
             [*nudge, STORE | 25 << 4, pointer],
             [STORE | data << 4, rng.choice([*programs.DATA, SREG])],
             [LOAD | data << 4, pointer],
+            [movw(SPARE, pointer), *nudge, STORE | 25 << 4, SPARE, movw(pointer, SPARE)],
             [ldi(30, 18), ldi(31, 0), STORE | data << 4 | 1, *aim(rng, 30, place(rng, mcu))],
         ]
     return rng.choice(forms)
@@ -91,6 +115,7 @@ def block(rng, mcu, depth):
 def runs_in_lockstep(seed, mcu):
     rng = random.Random(seed)
     words = [word for pointer in POINTERS for word in aim(rng, pointer, place(rng, mcu))]
+    words += [movw(SPARE, 30)]
     words += block(rng, mcu, 2) + block(rng, mcu, 2) + [io(IN, 25, SREG)]
     for pointer in POINTERS:
         words += [LOAD | 24 << 4 | UPWARDS[pointer] + 1, two(ADD, 25, 24), SWAP | 25 << 4]
@@ -111,6 +136,22 @@ def runs_in_lockstep(seed, mcu):
 )
 def test_lanes_that_part_over_several_batches(mcu, seeds):
     assert sum(runs_in_lockstep(seed, find_mcu(mcu)) for seed in seeds) > len(seeds) / 2
+
+
+@pytest.mark.parametrize("arm", [1, 3, 8, 40])
+def test_lanes_that_save_more_cycles_than_a_byte_holds(arm):
+    mcu = find_mcu("atmega328p")
+    body = [two(ADD, 16, 17), 0xF000 | arm << 3, *[two(ADC, 18, 16)] * arm]
+    loop = [ldi(24, 250), *body, immediate(SUBI, 24, 1), BRNE | (-len(body) - 2 & 0x7F) << 3]
+    # Half of the lanes first run it as a group, and then all do.
+    core = core_for(mcu, [SBRC | 19 << 4, 0xC000 | len(loop), *loop, *loop, RET])
+    rng = random.Random(arm)
+    states = stacked([random_state(rng, mcu, False) for _ in range(64)])
+    scalar = core.measure(states, "scalar").cycles.tolist()
+    for engine in ("fastest", "portable"):
+        lanes = core.measure(states, engine)
+        assert (lanes.cycles.tolist(), lanes.in_lockstep) == (scalar, 64)
+    assert max(scalar) - min(scalar) > 255
 
 
 def test_a_short_pointer_keeps_its_high_byte_for_flash():

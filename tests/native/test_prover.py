@@ -114,6 +114,36 @@ def prove(words, secret_registers):
     return program.prove(bytes(INPUT_SIZE), mask, mask, [], 100_000, 1000, 6, None)
 
 
+ZERO, ONE, PUBLIC, SECRET = range(4)
+
+
+def bit_of_logic(name, a, b):
+    settles, neutral = {"and": (ZERO, ONE), "or": (ONE, ZERO)}[name]
+    if settles in (a, b):
+        return settles
+    return b if a == neutral else a if b == neutral else max(a, b)
+
+
+@pytest.mark.parametrize(("name", "opcode"), [("and", 0x2000), ("or", 0x2800)])
+def test_and_and_or_know_exactly_what_each_pair_of_bits_gives(name, opcode):
+    program = core_for("atmega328p", [programs.two(opcode, 16, 17), RET])._program
+    rng = random.Random(opcode)
+
+    def masks(bits):
+        kinds = (ONE,), (PUBLIC, SECRET), (SECRET,)
+        return [sum((bit in kind) << n for n, bit in enumerate(bits)) for kind in kinds]
+
+    for _ in range(400):
+        a, b = (rng.choices(rng.sample(range(4), rng.randint(1, 4)), k=8) for _ in range(2))
+        if rng.random() < 0.3:
+            b = [other if bit == ZERO else ZERO for bit, other in zip(a, b, strict=True)]
+        pairs = zip(masks(a), masks(b), strict=True)
+        knowledge = [(bytes(16) + bytes(pair)).ljust(INPUT_SIZE, b"\0") for pair in pairs]
+        proof = program.prove(*knowledge, [], 100_000, 1000, 6, None)
+        expected = masks([bit_of_logic(name, *bits) for bits in zip(a, b, strict=True)])
+        assert [proof[part][16] for part in ("values", "unknown", "secret")] == expected
+
+
 def test_a_store_at_base_plus_index_taints_that_range_alone():
     andi, subi, sbci = (
         programs.immediate(op, d, k)

@@ -1,9 +1,9 @@
-"""A pointer that walks changes its interval in place, which must not reach any copy of it."""
+"""A row of loads through one pointer is checked and moved at once, which nothing may notice."""
 
 import random
 
 import pytest
-from native.jobs import INPUT_SIZE, RET, WINDOW, core_for, ldi, random_state
+from native.jobs import INPUT_SIZE, NOP, RET, WINDOW, core_for, ldi, random_state
 from native.programs import immediate, two
 from native.test_prover import assert_borne_out, varied
 
@@ -14,16 +14,21 @@ INDEX, CONDITION = 22, 24
 ADD, ADC, MOV, MOVW, SUBI, SBCI, ANDI = 0x0C00, 0x1C00, 0x2C00, 0x0100, 0x5000, 0x4000, 0x7000
 LOAD, STORE, PUSH, POP, SBRC = 0x9000, 0x9200, 0x920F, 0x900F, 0xFC00
 UPWARDS = {26: 0xD, 28: 0x9, 30: 0x1}  # one more walks downwards
-STORE_AT_Z = 0x8200
+STORE_AT_Z, LOAD_AT_Z, LOAD_AT_Y = 0x8200, 0x8000, 0x8008
 
 
 def movw(d, r):
     return MOVW | d // 2 << 4 | r // 2
 
 
+def load_displaced(data, pointer, distance):
+    spread = (distance & 0x20) << 8 | (distance & 0x18) << 7 | distance & 7
+    return {28: LOAD_AT_Y, 30: LOAD_AT_Z}[pointer] | data << 4 | spread
+
+
 def aim(rng, pointer, ram_start):
     """At a range with an end near the edge of a page."""
-    mask = rng.choice([1, 3, 15, 15, 0x1C, 0x3F, 0xFF, 0x1FF])
+    mask = rng.choice([1, 3, 15, 15, 0x1C, 0x3F, 0xFF, 0x1FF, 0x1FF, 0x1F0])
     edge = ram_start + 0x300 + rng.randint(-4, 4)
     base = edge - rng.choice([0, mask, mask // 2])
     words = [movw(pointer, INDEX), immediate(ANDI, pointer, mask)]
@@ -37,6 +42,8 @@ def between(rng, pointer):
         [
             *[[two(rng.choice([ADD, ADC, MOV]), data, rng.choice(DATA))]] * 3,
             [movw(kept, pointer)],
+            [two(ADD, data, pointer + rng.randrange(2))],
+            [two(MOV, other, pointer)],
             [two(MOV, kept, pointer), two(MOV, kept + 1, pointer + 1)],
             [two(MOV, kept + 1, pointer + 1)],
             [two(MOV, pointer, kept), two(MOV, pointer + 1, kept + 1)],
@@ -52,10 +59,13 @@ def between(rng, pointer):
 
 def walk(rng, pointer):
     words, way = [], rng.randrange(2)
-    for _ in range(rng.randint(2, 7)):
+    is_displaced = pointer != 26 and rng.random() < 0.25
+    for distance in range(rng.randint(2, 7)):
         way ^= rng.random() < 0.15
         access = rng.choice([LOAD, LOAD, LOAD, STORE])
         words.append(access | rng.choice(DATA) << 4 | UPWARDS[pointer] + way)
+        if is_displaced and access == LOAD:
+            words[-1] = load_displaced(rng.choice(DATA), pointer, distance)
         words += between(rng, pointer) if rng.random() < 0.35 else []
     shape = rng.random()
     if shape < 0.15:  # a branch into the middle of a walk
@@ -106,3 +116,40 @@ def walks_hold(seed, mcu):
 )
 def test_random_walks(mcu, seeds):
     assert sum(walks_hold(seed, find_mcu(mcu)) for seed in seeds) > len(seeds) / 3
+
+
+def proof_of_row(mcu, loads, last_address):
+    """Z is secret among 512 addresses, and the loads may read as far as `last_address`."""
+    base = last_address - 0x1FF - sum(word != NOP for word in loads) + 1
+    words = [movw(30, INDEX), immediate(ANDI, 31, 1), immediate(SUBI, 30, -base)]
+    words += [immediate(SBCI, 31, -base >> 8), *loads, RET]
+    mask = bytes(0xFF * (n in (INDEX, INDEX + 1)) for n in range(INPUT_SIZE))
+    program = core_for(mcu, words)._program
+    proof = program.prove(bytes(INPUT_SIZE), mask, mask, [], 100_000, 1000, 6, None)
+    is_bounded = not (proof["stop"] or proof["unbounded_loads"])
+    return is_bounded, [proof[part] for part in ("values", "unknown", "secret")]
+
+
+@pytest.mark.parametrize("name", ["atmega328p", "atmega4809"])
+@pytest.mark.parametrize("beyond", [-300, -1, 0, 1, 2])
+@pytest.mark.parametrize(
+    "loads",
+    [
+        *([LOAD | 16 << 4 | UPWARDS[30]] * count for count in (1, 2, 16, 63, 64, 130)),
+        *([load_displaced(16, 30, n) for n in range(count)] for count in (2, 16, 64)),
+    ],
+    ids=lambda loads: f"{len(loads)}x{loads[0]:x}",
+)
+def test_a_row_of_loads_near_the_end_of_ram_is_as_the_loads_one_by_one(name, beyond, loads):
+    mcu = find_mcu(name)
+    last_address = mcu.ram_end - 1 + beyond
+    one_by_one = [word for load in loads for word in (load, NOP)]
+    is_bounded, state = proof_of_row(mcu, loads, last_address)
+    assert is_bounded == (beyond <= 0)
+    if is_bounded:
+        # The code is longer, so the way out on the stack differs.
+        kept = slice(mcu.ram_end - 16), slice(mcu.ram_end, None)
+        _, expected = proof_of_row(mcu, one_by_one, last_address)
+        assert [part[at] for part in state for at in kept] == [
+            part[at] for part in expected for at in kept
+        ]

@@ -83,18 +83,4 @@ Extent marked_extent(const Program &program, const Instruction &in, const Mark &
     return {length == 0 ? 0 : pointer - memory.ram_origin, uint32_t(length)};
 }
 
-// `run` is one run, or the prover's set of them. It has `time(mark)`, `known_register(byte)` and
-// `cover(index, extent)`.
-template <class Run>
-void pass_mark(Run &&run, const Program &program, const Phase &phase, const Instruction &in,
-               unsigned index) {
-    const Mark &mark = program.job.marks[index];
-    if (is_timing(mark.kind)) {
-        if (program.is_checked_call(phase)) run.time(mark);
-        return;
-    }
-    run.cover(index,
-              marked_extent(program, in, mark, [&](unsigned n) { return run.known_register(n); }));
-}
-
 }  // namespace avrleak::armv6m

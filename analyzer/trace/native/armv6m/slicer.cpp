@@ -4,7 +4,7 @@
 #include "armv6m/phases.hpp"
 #include "armv6m/pieces.hpp"
 #include "armv6m/plain.hpp"
-#include "slicer/taped.hpp"
+#include "slicer/taped_run.hpp"
 
 namespace avrleak::taping {
 
@@ -51,17 +51,15 @@ namespace {
 
 using taping::tape;
 
-class TapingMachine {
+class TapingMachine : public taping::TapedRun<uint32_t> {
   public:
     using Word = taping::TapedWord;
     using Next = const Instruction *;
     static constexpr bool kSkipsDeadFlags = true;
 
     TapingMachine(const Program &program, const uint8_t *inputs, uint64_t max_cycles)
-        : program_(program),
-          job_(program.job),
-          inputs_(inputs),
-          max_cycles_(max_cycles),
+        : TapedRun(program.job, inputs, max_cycles),
+          program_(program),
           memory_(program.memory.cell_count(), Word{}) {
         for (uint32_t at = 0; at < job_.ram_end; ++at) {
             if (job_.memory[at] != 0) write(at, 1, Word::constant(uint8_t(job_.memory[at])));
@@ -86,7 +84,6 @@ class TapingMachine {
     static void note_input(uint32_t, unsigned) {}
     void begin_stack(uint32_t sp) { registers_[kSp] = {job_.ram_origin + sp}; }
     static bool holds(uint32_t, uint8_t) { return true; }  // the tracer has checked that
-    void start_watch() { marks_.watch.start(cycles_); }
 
     Word reg(unsigned n) const { return registers_[n]; }
     Word saved_reg(unsigned n) const { return registers_[n]; }
@@ -154,47 +151,27 @@ class TapingMachine {
     uint8_t known_register(unsigned n) const {
         return uint8_t(registers_[n / 4].value >> n % 4 * 8);
     }
-    void time(const Mark &mark) { marks_.time(mark.kind, cycles_); }
     void cover(unsigned index, Extent extent) {
         const Mark &mark = job_.marks[index];
-        const bool is_stream = fills(mark.kind);
-        uint64_t position =
-            is_stream ? marks_.consumed[size_t(mark.kind)] : marks_.received[mark.channel];
-        const Extent source = is_stream ? job_.streams[size_t(mark.kind)] : channel(mark.channel);
+        const bool is_supplied = fills(mark.kind) || answers(mark.kind);
+        Supply supply = supply_of(mark);
         std::vector<uint8_t> bytes(extent.length);
         marks_.cover(job_, index, extent, inputs_, [&](uint32_t place) -> uint8_t & {
             const Word byte = read_place(*this, program_, place, 1) & Word::constant(0xff);
             if (mark.kind == MarkKind::Declassify) tape->choose(Choice::kDisclosure, byte.term);
             return bytes[place - extent.start] = uint8_t(byte.value);
         });
-        for (uint32_t n = 0; n < extent.length && (is_stream || answers(mark.kind));
-             ++n, ++position) {
-            const Word byte = position < source.length ? input(uint32_t(source.start + position))
-                                                       : Word{bytes[n]};
-            write_place(*this, program_, extent.start + n, 1, byte);
-        }
+        for (uint32_t n = 0; n < extent.length && is_supplied; ++n)
+            write_place(*this, program_, extent.start + n, 1, next_of(supply, bytes[n]));
     }
 
   private:
     uint32_t sp() const { return registers_[kSp].value - job_.ram_origin; }
-    Word input(uint32_t offset) const {
-        return {inputs_[offset], tape->variable(offset, inputs_[offset])};
-    }
-    Extent channel(uint32_t number) const {
-        const auto found = job_.channels.find(number);
-        return found == job_.channels.end() ? Extent{} : found->second;
-    }
 
     const Program &program_;
-    const Job &job_;
-    const uint8_t *inputs_;
-    uint64_t max_cycles_, cycles_ = 0;
     Pieces<Word> memory_;
     std::array<Word, kRegisters> registers_{};
     std::array<Word, 4> flags_{};
-    const Phase *phase_ = nullptr;
-    RunMarks marks_;
-    OpenCalls open_calls_;
 };
 
 }  // namespace

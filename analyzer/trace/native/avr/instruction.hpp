@@ -51,8 +51,8 @@ struct Instruction {
     bool is_marked_entry : 1 = false;                   // of a function with a mark on its return
     bool writes_half_of_sp : 1 = false;                 // and the other half is about to follow
     bool may_make_an_address : 1 = false;               // see pointers.cpp
-    uint32_t target : 24 = 0;       // of a jump, a call, a branch or a skip
-    uint32_t taken_cycles : 2 = 0;  // added if it branches or skips
+    uint32_t target : 24 = 0;                           // of a jump, a call, a branch or a skip
+    uint32_t taken_cycles : 2 = 0;                      // added if it branches or skips
     uint32_t loads_in_walk : 6 = 1;  // of Ldd and LdInc, counting from itself; see pointers.cpp
 
     uint32_t next() const { return pc + words; }

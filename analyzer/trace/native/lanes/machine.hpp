@@ -389,7 +389,8 @@ class LaneMachine {
         int32_t found = address_of_lane(batch, batch.leader(), low, 0);
         if (!batch.everywhere(equals(pointer, found))) [[unlikely]] {
             const Byte lows = chosen(batch.mask, pointer.low, Byte::constant(uint8_t(found)));
-            const Byte highs = chosen(batch.mask, pointer.high, Byte::constant(uint8_t(found >> 8)));
+            const Byte highs =
+                chosen(batch.mask, pointer.high, Byte::constant(uint8_t(found >> 8)));
             batch.pairs.apart(low).find(lows, highs, batch.program.memory, *batch.phase);
             found = Pairs::kApart;
         }

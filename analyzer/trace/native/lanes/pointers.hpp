@@ -63,7 +63,8 @@ struct Pointers {
     }
 };
 
-// What is known of each register pair in the lanes of the running group. `low` is its lower register.
+// What is known of each register pair in the lanes of the running group. `low` is its lower
+// register.
 class Pairs {
   public:
     // Any other answer is the value that all those lanes have. Only X, Y and Z can be `kApart`.

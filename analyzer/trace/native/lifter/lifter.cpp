@@ -1,27 +1,20 @@
 // The machine that computes nothing and writes down what an instruction does.
 #include "avr/semantics.hpp"
-#include "lifter/line.hpp"
+#include "lifter/common.hpp"
 
 namespace avrleak {
 namespace {
 
-using lifting::listing, lifting::note, lifting::Line;
+using lifting::note, lifting::Line;
 
-class Lifter {
+class Lifter : public lifting::CommonLifter<Instruction> {
   public:
     using Byte = Line;
-    using Next = const Instruction *;
-    static constexpr bool kSkipsDeadFlags = false;
 
     explicit Lifter(const Core &core) : core_(core) {}
 
     const Core &core() const { return core_; }
-    static Line reg(unsigned n) { return note(TermOp::Register, {}, n); }
-    static Line saved_reg(unsigned n) { return reg(n); }
-    static Line flag(unsigned n) { return note(TermOp::Flag, {}, n); }
-    static void set_reg(unsigned n, Line value) { note(TermOp::SetRegister, {value}, n); }
     static void restore_reg(unsigned n, Line value) { set_reg(n, value); }
-    static void set_flag(unsigned n, Line value) { note(TermOp::SetFlag, {value}, n); }
 
     static Sum<Line> add(Line a, Line b, Line carry) {
         return sum(note(TermOp::Add, {a, b, carry}), note(TermOp::Carries, {a, b, carry}));
@@ -62,15 +55,6 @@ class Lifter {
     static void push(const Instruction &, Line value) { note(TermOp::Push, {value}); }
     static Line pop(const Instruction &) { return note(TermOp::Pop, {}); }
 
-    static Next branch(const Instruction &in, Line taken, uint64_t) {
-        return leave(TermOp::Branch, {taken}, in.target * 2);
-    }
-    static Next jump(const Instruction &in, uint64_t) {
-        return leave(TermOp::Jump, {}, in.target * 2);
-    }
-    static Next call(const Instruction &in, uint64_t) {
-        return leave(TermOp::Call, {}, in.target * 2);
-    }
     static Next jump_to(const Instruction &, Far<Line> to, uint64_t) {
         return leave(TermOp::JumpTo, {to.low, to.high, to.extended});
     }
@@ -80,22 +64,11 @@ class Lifter {
     static Next return_to(const Instruction &, Far<Line> to, uint64_t) {
         return leave(TermOp::ReturnTo, {to.low, to.high, to.extended});
     }
-    static void mark(const Instruction &, unsigned index, uint64_t) {
-        note(TermOp::Mark, {}, index);
-    }
-    // The solver follows calls itself.
-    static void open_call(uint32_t) {}
     static void close_calls(const Instruction &, uint64_t) {}
-    static Next exit(const Instruction &) { return leave(TermOp::Exit, {}); }
-    static Next halt(const Instruction &) { return nullptr; }
 
   private:
     static Sum<Line> sum(Line value, Line carries) { return {value, carries, spread(carries, 7)}; }
     static Word<Line> null_pointer() { return {Line::constant(0), Line::constant(0)}; }
-    static Next leave(TermOp op, std::initializer_list<Line> arguments, uint32_t number = 0) {
-        note(op, arguments, number);
-        return nullptr;
-    }
 
     const Core &core_;
 };
@@ -103,13 +76,7 @@ class Lifter {
 }  // namespace
 
 Listing lift(const Program &program, uint32_t pc) {
-    Listing lines;
-    listing = &lines;
-    Lifter lifter(program.core);
-    uint64_t cycles = 0;
-    execute(lifter, *program.at(pc), cycles);
-    listing = nullptr;
-    return lines;
+    return lifting::listing_of(Lifter(program.core), *program.at(pc));
 }
 
 }  // namespace avrleak

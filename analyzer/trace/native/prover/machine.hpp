@@ -7,6 +7,7 @@
 #include "prover/marks.hpp"
 #include "prover/shortcuts.hpp"
 #include "prover/splits.hpp"
+#include "prover/stopping.hpp"
 #include "run/phases.hpp"
 
 namespace avrleak {
@@ -259,14 +260,14 @@ class ProverMachine {
 
   private:
     AVRLEAK_NOINLINE uint64_t run_from(Next next, uint64_t cycles) {
-        const auto [watched, watched_bytes] = watched_code();
-        may_stop_anywhere_ = watched != 0;
+        const WatchedCode watched(context_.plan, join_);
+        may_stop_anywhere_ = !watched.empty();
         // Nearly all of a long proof has neither a join nor a split to watch for.
         if constexpr (!kGuarded && !kRecords<Value>) {
-            if (watched == 0) return run_threaded(*this, next, cycles);
+            if (watched.empty()) return run_threaded(*this, next, cycles);
         }
         while (next != nullptr) {
-            if (reinterpret_cast<uintptr_t>(next) - watched <= watched_bytes) [[unlikely]] {
+            if (watched.holds(next->pc)) [[unlikely]] {
                 if (stops_before(*next)) break;
             }
             before(*next, cycles);
@@ -359,25 +360,12 @@ class ProverMachine {
         return next;
     }
 
-    // One stretch holds the join and all splits, so that an instruction needs one test.
-    std::pair<uintptr_t, uintptr_t> watched_code() const {
-        const auto &splits = context_.plan.splits;
-        uint32_t first = join_.pc, last = join_.pc == Join::kOnReturn ? 0 : join_.pc;
-        if (!splits.empty()) {
-            first = std::min(first, splits.begin()->first);
-            last = std::max(last, splits.rbegin()->first);
-        }
-        if (first > last) return {0, 0};
-        return {reinterpret_cast<uintptr_t>(&code_[first]), (last - first) * sizeof(Instruction)};
-    }
     AVRLEAK_NOINLINE bool stops_before(const Instruction &in) {
-        if (in.pc == join_.pc && state_.depth == join_.depth) return arrive(in.pc) == nullptr;
-        const auto split = context_.plan.splits.find(in.pc);
-        if (split == context_.plan.splits.end()) return false;
-        const SplitValues values(context_, state_, split->second);
-        if (!values.are_worth_a_split()) return false;
-        stand_at(in, opaque<Byte>(Bits::make(0, 0xff, values.are_secret() ? 0xff : 0)));
-        state_.is_at_split = true;
+        const Stopping why = stopping_before<SplitValues<Value>>(in.pc, context_, state_, join_);
+        if (why == Stopping::No) return false;
+        if (why == Stopping::AtJoin) return arrive(in.pc) == nullptr;
+        const bool is_secret = why == Stopping::AtSecretSplit;
+        stand_at(in, opaque<Byte>(Bits::make(0, 0xff, is_secret ? 0xff : 0)));
         return true;
     }
 

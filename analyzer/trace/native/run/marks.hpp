@@ -84,6 +84,20 @@ Extent marked_extent(const Mark &mark, Read read) {
     return {pair(mark.pointer_register), count * mark.element_size};
 }
 
+// `run` is one run, or the prover's set of them. It has `time(mark)`, `known_register(number)`
+// and `cover(index, extent)`. Each instruction set has a `marked_extent` for its program.
+template <class Run, class Program, class Instruction>
+void pass_mark(Run &&run, const Program &program, const Phase &phase, const Instruction &in,
+               unsigned index) {
+    const Mark &mark = program.job.marks[index];
+    if (is_timing(mark.kind)) {
+        if (program.is_checked_call(phase)) run.time(mark);
+        return;
+    }
+    const auto read = [&](unsigned n) { return run.known_register(n); };
+    run.cover(index, marked_extent(program, in, mark, read));
+}
+
 // What a channel gives where the inputs do not say. A constant would leave many loops endless.
 inline uint8_t unchosen_byte(uint32_t channel, uint64_t position) {
     return uint8_t(mixed(mixed(channel, position), position) >> 32);

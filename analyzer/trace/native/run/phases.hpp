@@ -1,4 +1,5 @@
-// How every machine begins a run, enters a phase, passes a mark, and hands back its state.
+// How every machine begins a run, enters a phase, finds what a mark covers, and hands back its
+// state.
 #pragma once
 
 #include "avr/bus.hpp"
@@ -44,19 +45,12 @@ void enter(Machine &m, const Program &program, const Phase &phase) {
     if (program.at(phase.entry)->is_marked_entry) m.open_call(phase.entry);
 }
 
-// `run` is one run, or the prover's set of them. It has `time(mark)`, `known_register(number)`
-// and `cover(index, extent)`.
-template <class Run>
-void pass_mark(Run &&run, const Program &program, const Phase &phase, const Instruction &in,
-               unsigned index) {
-    const Mark &mark = program.job.marks[index];
-    if (is_timing(mark.kind)) {
-        if (program.is_checked_call(phase)) run.time(mark);
-        return;
-    }
-    const Extent extent = marked_extent(mark, [&](unsigned n) { return run.known_register(n); });
+// For `pass_mark`.
+template <class Read>
+Extent marked_extent(const Program &program, const Instruction &in, const Mark &mark, Read read) {
+    const Extent extent = marked_extent(mark, read);
     program.memory.check_marked(in.pc, extent);
-    run.cover(index, extent);
+    return extent;
 }
 
 // All of data space and then the registers, as `Job.read` takes them. Peripherals read as zero.

@@ -1,7 +1,7 @@
 // A concrete run that writes a tape. A store's address counts as its value alone.
 #include "avr/semantics.hpp"
 #include "run/phases.hpp"
-#include "slicer/taped.hpp"
+#include "slicer/taped_run.hpp"
 
 namespace avrleak {
 namespace {
@@ -9,17 +9,15 @@ namespace {
 using taping::tape;
 using Taped = taping::Taped<uint8_t>;
 
-class TapingMachine {
+class TapingMachine : public taping::TapedRun<uint8_t> {
   public:
     using Byte = Taped;
     using Next = const Instruction *;
     static constexpr bool kSkipsDeadFlags = true;
 
     TapingMachine(const Program &program, const uint8_t *inputs, uint64_t max_cycles)
-        : program_(program),
-          job_(program.job),
-          inputs_(inputs),
-          max_cycles_(max_cycles),
+        : TapedRun(program.job, inputs, max_cycles),
+          program_(program),
           cells_(program.memory.cell_count()) {
         load_memory(program, {{0, job_.ram_end}},
                     [&](uint32_t cell, uint8_t value) { cells_[cell] = {value}; });
@@ -43,7 +41,6 @@ class TapingMachine {
         for (uint32_t at = source.start; at < source.start + source.length; ++at) use(input(at));
     }
     void put(uint32_t cell, Byte value) { cells_[cell] = value; }
-    void start_watch() { marks_.watch.start(cycles_); }
 
     const Core &core() const { return program_.core; }
     Byte reg(unsigned n) const { return cells_[n]; }
@@ -103,10 +100,9 @@ class TapingMachine {
                                     [this](uint32_t place) -> Byte & { return at(place); });
     }
     Byte load_outside(const Instruction &in, uint16_t address, uint64_t cycles) {
-        const uint64_t position = marks_.received[address];
+        Supply supply = channel(address);
         const Byte byte = peripherals().load(accessor_of(in, *phase_, cycles), address);
-        return marks_.received[address] == position ? byte
-                                                    : from(channel(address), position, byte.value);
+        return marks_.received[address] == supply.position ? byte : next_of(supply, byte.value);
     }
     void store_outside(const Instruction &in, uint16_t address, Byte value, uint64_t cycles) {
         peripherals().store(accessor_of(in, *phase_, cycles), address, value);
@@ -154,18 +150,14 @@ class TapingMachine {
         pass_mark(*this, program_, *phase_, in, index);
     }
     uint8_t known_register(unsigned n) const { return cells_[n].value; }
-    void time(const Mark &mark) { marks_.time(mark.kind, cycles_); }
     void cover(unsigned index, Extent extent) {
         const Mark &mark = job_.marks[index];
-        const bool is_stream = fills(mark.kind);
-        uint64_t position =
-            is_stream ? marks_.consumed[size_t(mark.kind)] : marks_.received[mark.channel];
+        const bool is_supplied = fills(mark.kind) || answers(mark.kind);
+        Supply supply = supply_of(mark);
         marks_.cover(job_, index, extent, inputs_,
                      [&](uint32_t place) -> uint8_t & { return at(place).value; });
-        const Extent source = is_stream ? job_.streams[size_t(mark.kind)] : channel(mark.channel);
         for (uint32_t place = extent.start; place < extent.start + extent.length; ++place) {
-            if (is_stream || answers(mark.kind))
-                at(place) = from(source, position++, at(place).value);
+            if (is_supplied) at(place) = next_of(supply, at(place).value);
             if (mark.kind == MarkKind::Declassify)
                 tape->choose(Choice::kDisclosure, at(place).term);
         }
@@ -189,27 +181,11 @@ class TapingMachine {
 
     Access access(uint16_t address) const { return program_.memory.access_in(*phase_)[address]; }
     Byte &at(uint32_t place) { return cells_[program_.memory.cell(place)]; }
-    Byte input(uint32_t offset) const {
-        return {inputs_[offset], tape->variable(offset, inputs_[offset])};
-    }
-    Extent channel(uint32_t number) const {
-        const auto found = job_.channels.find(number);
-        return found == job_.channels.end() ? Extent{} : found->second;
-    }
-    Byte from(Extent source, uint64_t position, uint8_t value) const {
-        return position < source.length ? input(uint32_t(source.start + position)) : Byte{value};
-    }
 
     const Program &program_;
-    const Job &job_;
-    const uint8_t *inputs_;
-    uint64_t max_cycles_, cycles_ = 0;
     std::vector<Byte> cells_;
     std::array<Byte, 8> flags_{};
     uint16_t sp_ = 0;
-    const Phase *phase_ = nullptr;
-    RunMarks marks_;
-    OpenCalls open_calls_;
 };
 
 }  // namespace

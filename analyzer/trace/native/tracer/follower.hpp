@@ -87,10 +87,11 @@ class Follower {
     AVRLEAK_INLINE void note_sp(uint32_t sp) {
         result_.lowest_sp = std::min(result_.lowest_sp, sp);
     }
-    void pass_timing_mark(const Mark &mark, uint64_t cycles) {
-        charge(cycles);
-        marks_.time(mark.kind, cycles);
-        result_.saw_begin |= mark.kind == MarkKind::Begin;
+    // `Tracer` also has `known_register(number)` and `cover(index, extent, secret)`.
+    template <class Tracer>
+    void follow_mark(const Instruction &in, unsigned index, uint64_t cycles) {
+        result_.marks_reached.insert(index);
+        pass_mark(MarkedRun<Tracer>{*this, cycles}, program_, *phase_, in, index);
     }
     AVRLEAK_INLINE void note_outcome(const Instruction &in, unsigned taken, uint32_t secret,
                                      uint64_t cycles) {
@@ -189,6 +190,29 @@ class Follower {
 
   private:
     static constexpr uint8_t kWatched = 4;  // beside a branch's outcomes
+
+    template <class Tracer>
+    struct MarkedRun {
+        Follower &run;
+        uint64_t cycles;
+
+        uint8_t known_register(unsigned n) const {
+            return static_cast<Tracer &>(run).known_register(n);
+        }
+        void time(const Mark &mark) const {
+            run.charge(cycles);
+            run.marks_.time(mark.kind, cycles);
+            run.result_.saw_begin |= mark.kind == MarkKind::Begin;
+        }
+        void cover(unsigned index, Extent extent) const {
+            const MarkKind kind = run.job_.marks[index].kind;
+            if (kind == MarkKind::Classify || kind == MarkKind::Argument) return;
+            const bool secret =
+                run.secret_ != nullptr && !discloses(kind) && kind != MarkKind::PublicAnswer;
+            if (secret) run.result_.made_secret.emplace(extent.start, extent.length);
+            static_cast<Tracer &>(run).cover(index, extent, secret);
+        }
+    };
 
     void collect() {
         result_.all_cycles = all_cycles_;

@@ -214,35 +214,22 @@ class Tracer : public Follower<Program, Tainted, MemoryMap::kRegisterCells> {
         open_calls_.close(job_, sp_, [&](unsigned index) { mark(in, index, cycles); });
     }
     AVRLEAK_NOINLINE void mark(const Instruction &in, unsigned index, uint64_t cycles) {
-        result_.marks_reached.insert(index);
-        pass_mark(MarkedRun{*this, cycles}, program_, *phase_, in, index);
+        follow_mark<Tracer>(in, index, cycles);
     }
 
-  private:
-    static constexpr size_t kLongestOutputLog = 1 << 20;
-    static constexpr uint32_t kLoadOutcomes = 1 << 24;  // beyond every jump's target
-
-    struct MarkedRun {
-        Tracer &tracer;
-        uint64_t cycles;
-
-        uint8_t known_register(unsigned n) const { return tracer.cells_[n].value; }
-        void time(const Mark &mark) const { tracer.pass_timing_mark(mark, cycles); }
-        void cover(unsigned index, Extent extent) const { tracer.cover(index, extent); }
-    };
-
-    void cover(unsigned index, Extent extent) {
-        const MarkKind kind = job_.marks[index].kind;
-        if (kind == MarkKind::Classify || kind == MarkKind::Argument) return;
-        const bool secret =
-            secret_ != nullptr && !discloses(kind) && kind != MarkKind::PublicAnswer;
-        if (secret) result_.made_secret.emplace(extent.start, extent.length);
+    // For follower.hpp.
+    uint8_t known_register(unsigned n) const { return cells_[n].value; }
+    void cover(unsigned index, Extent extent, bool secret) {
         marks_.cover(job_, index, extent, inputs_, [&](uint32_t place) -> uint8_t & {
             const uint32_t cell = program_.memory.cell(place);
             put(cell, tainted(cells_[cell].value, secret ? 0xff : 0));
             return cells_[cell].value;
         });
     }
+
+  private:
+    static constexpr size_t kLongestOutputLog = 1 << 20;
+    static constexpr uint32_t kLoadOutcomes = 1 << 24;  // beyond every jump's target
 
     void run_phase(const Phase &phase) {
         begin_phase(phase);

@@ -7,6 +7,7 @@
 #include "armv6m/prover/memory.hpp"
 #include "armv6m/prover/splits.hpp"
 #include "prover/marks.hpp"
+#include "prover/stopping.hpp"
 
 namespace avrleak::armv6m {
 
@@ -34,10 +35,10 @@ class ProverMachine {
         // An arm that is empty still has the branch that led to it.
         if (kGuarded) note_flash_use(program_.at(state_.pc)->is_in_slow_flash);
         if (join_.reached(state_.pc, state_.depth)) return true;
-        const auto [watched, watched_halfwords] = watched_code();
+        const WatchedCode watched(context_.plan, join_);
         uint64_t cycles = state_.cycles;
         for (Next next = program_.at(state_.pc); next != nullptr;) {
-            if (next->pc - watched <= watched_halfwords) [[unlikely]] {
+            if (watched.holds(next->pc)) [[unlikely]] {
                 if (stops_before(*next)) break;
             }
             if (kGuarded || kRecords<Value>) note_flash_use(next->is_in_slow_flash);
@@ -241,24 +242,12 @@ class ProverMachine {
         return next;
     }
 
-    // One stretch holds the join and all splits, so that an instruction needs one test.
-    std::pair<uint32_t, uint32_t> watched_code() const {
-        const auto &splits = context_.plan.splits;
-        uint32_t first = join_.pc, last = join_.pc == Join::kOnReturn ? 0 : join_.pc;
-        if (!splits.empty()) {
-            first = std::min(first, splits.begin()->first);
-            last = std::max(last, splits.rbegin()->first);
-        }
-        return {first, first > last ? 0 : last - first};
-    }
     AVRLEAK_NOINLINE bool stops_before(const Instruction &in) {
-        if (in.pc == join_.pc && state_.depth == join_.depth) return arrive(in.pc) == nullptr;
-        const auto split = context_.plan.splits.find(in.pc);
-        if (split == context_.plan.splits.end()) return false;
-        const SplitValues values(context_, state_, split->second);
-        if (!values.are_worth_a_split()) return false;
-        stand_at(in, opaque<Word>(Number::flag(values.are_secret())));
-        state_.is_at_split = true;
+        const Stopping why = stopping_before<SplitValues<Value>>(in.pc, context_, state_, join_);
+        if (why == Stopping::No) return false;
+        if (why == Stopping::AtJoin) return arrive(in.pc) == nullptr;
+        const bool is_secret = why == Stopping::AtSecretSplit;
+        stand_at(in, opaque<Word>(Number::flag(is_secret)));
         return true;
     }
     Next arrive(uint32_t pc) {

@@ -153,33 +153,12 @@ class Tracer : public Follower<Program, Tainted, kRegisters> {
 
     void open_call(uint32_t entry) { open_calls_.open(entry, sp(), words_[kLr].value / 2); }
     AVRLEAK_NOINLINE void mark(const Instruction &in, unsigned index, uint64_t cycles) {
-        result_.marks_reached.insert(index);
-        pass_mark(MarkedRun{*this, cycles}, program_, *phase_, in, index);
+        follow_mark<Tracer>(in, index, cycles);
     }
 
-  private:
-    struct MarkedRun {
-        Tracer &tracer;
-        uint64_t cycles;
-
-        uint8_t known_register(unsigned n) const {
-            return uint8_t(tracer.words_[n / 4].value >> n % 4 * 8);
-        }
-        void time(const Mark &mark) const { tracer.pass_timing_mark(mark, cycles); }
-        void cover(unsigned index, Extent extent) const { tracer.cover(index, extent); }
-    };
-
-    uint32_t sp() const { return words_[kSp].value - ram_origin_; }
-    static AVRLEAK_INLINE Word chosen_by(Word pointer, Word value) {
-        return {value.value, pointer.secret != 0 ? ~0U : value.secret};
-    }
-
-    void cover(unsigned index, Extent extent) {
-        const MarkKind kind = job_.marks[index].kind;
-        if (kind == MarkKind::Classify || kind == MarkKind::Argument) return;
-        const bool secret =
-            secret_ != nullptr && !discloses(kind) && kind != MarkKind::PublicAnswer;
-        if (secret) result_.made_secret.emplace(extent.start, extent.length);
+    // For follower.hpp.
+    uint8_t known_register(unsigned n) const { return uint8_t(words_[n / 4].value >> n % 4 * 8); }
+    void cover(unsigned index, Extent extent, bool secret) {
         std::vector<uint8_t> bytes(extent.length);
         marks_.cover(job_, index, extent, inputs_, [&](uint32_t place) -> uint8_t & {
             return bytes[place - extent.start] =
@@ -190,6 +169,13 @@ class Tracer : public Follower<Program, Tainted, kRegisters> {
             touch(extent.start + n, 1, false);
         }
     }
+
+  private:
+    uint32_t sp() const { return words_[kSp].value - ram_origin_; }
+    static AVRLEAK_INLINE Word chosen_by(Word pointer, Word value) {
+        return {value.value, pointer.secret != 0 ? ~0U : value.secret};
+    }
+
     void close_calls(const Instruction &in, Word to, uint64_t cycles) {
         open_calls_.close(
             job_, sp(), [&](unsigned index) { mark(in, index, cycles); }, to.value / 2);
