@@ -183,6 +183,13 @@ class Step {
         return {all, all, all};
     }
 
+    // For most machines it is cheaper to keep the carry than to ask whether it is needed.
+    AVRLEAK_INLINE void keep_carry(const Byte &carry) {
+        if constexpr (requires { Machine::kSkipsDeadCarry; }) {
+            if (Machine::kSkipsDeadCarry && !needs(1 << kC)) return;
+        }
+        m.set_flag(kC, carry);
+    }
     AVRLEAK_INLINE void sign_flags(const Byte &negative, const Byte &overflow) {
         m.set_flag(kN, negative);
         m.set_flag(kV, overflow);
@@ -201,7 +208,7 @@ class Step {
     // The later bytes of a long subtraction can clear Z but never set it.
     template <bool kContinues = false>
     AVRLEAK_INLINE void sum_flags(const Sum<Byte> &sum) {
-        m.set_flag(kC, sum.carry);
+        keep_carry(sum.carry);
         if (!needs(1 << kZ | 1 << kH | kResultFlags)) [[likely]]
             return;
         m.set_flag(kZ, kContinues ? m.flag(kZ) & is_zero(sum.value) : is_zero(sum.value));
@@ -225,7 +232,7 @@ class Step {
     }
     AVRLEAK_INLINE void keep_word(const Sum<Byte> &low, const Sum<Byte> &high, int distance) {
         set_moved_pair({low.value, high.value}, distance);
-        m.set_flag(kC, high.carry);
+        keep_carry(high.carry);
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(low.value | high.value));
         sign_flags(high);
     }
@@ -235,7 +242,7 @@ class Step {
         const Byte old = rd(), out = spread(old, 0);
         const Byte value = shift_right(old, 1) | (top & byte(0x80));
         keep(value);
-        m.set_flag(kC, out);
+        keep_carry(out);
         if (!needs(1 << kZ | kResultFlags)) [[likely]]
             return;
         if (needs(1 << kZ)) m.set_flag(kZ, is_zero(value));

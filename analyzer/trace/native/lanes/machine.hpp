@@ -13,7 +13,7 @@ class LaneMachine {
   public:
     using Byte = Lanes;
     using Next = const Instruction *;
-    static constexpr bool kSkipsDeadFlags = true;
+    static constexpr bool kSkipsDeadFlags = true, kSkipsDeadCarry = true;
 
     AVRLEAK_INLINE LaneMachine(Batch &batch, uint16_t sp, uint64_t cycles, OpenCalls &calls)
         : carry_(copied(batch.flags[kC])),
@@ -40,7 +40,7 @@ class LaneMachine {
         uint64_t cycles = first_cycle_;
         for (Next next = &code_[group.pc]; next != nullptr;) {
             if (kMasked && next == watched_) [[unlikely]] {
-                if (skipped_ != nullptr) end_short_arm(cycles);
+                if (is_in_short_arm_) end_short_arm(cycles);
                 watched_ = at_join;
                 if (next == at_join && depth_ == join_depth_) {
                     leave(next->pc, Outcome::Arrived);
@@ -316,17 +316,17 @@ class LaneMachine {
     }
     AVRLEAK_INLINE Next begin_short_arm(const Instruction &in, const Byte &skips, uint64_t cycles) {
         *parting_ = batch_.mask & ~skips;
-        skipped_ = &in;
+        is_in_short_arm_ = true;
         watched_ = &code_[in.target];
         cycles_if_skipped_ = cycles + in.taken_cycles;
         replaced_before_arm_ = std::exchange(replaced_, 0);
         kept_ = &batch_.of_skipping_lanes;
         return &in + 1;
     }
-    AVRLEAK_INLINE void end_short_arm(uint64_t &cycles) {
+    AVRLEAK_INLINE void end_short_arm(uint64_t cycles) {
         give_back_registers(*parting_);
         carry_ = flag(kC);
-        skipped_ = nullptr;
+        is_in_short_arm_ = false;
         replaced_ = replaced_before_arm_;
         kept_ = &batch_.of_other_groups;
         // The way round takes one cycle, and no arm takes less.
@@ -413,8 +413,8 @@ class LaneMachine {
     Next watched_ = nullptr;  // the join, or the end of a short arm
     uint64_t replaced_ = 0;   // a bit for each of `kept_` that is in use
     Batch::Kept *kept_ = &batch_.of_other_groups;
-    // In a short arm, whose lanes are in `parting_`.
-    Next skipped_ = nullptr;
+    // The lanes that a short arm is meant for are in `parting_`.
+    bool is_in_short_arm_ = false;
     uint64_t cycles_if_skipped_ = 0, replaced_before_arm_ = 0;
 };
 

@@ -73,7 +73,7 @@ class Pairs {
     AVRLEAK_INLINE int32_t &operator[](unsigned low) { return known_[low / 2]; }
     AVRLEAK_INLINE Pointers &apart(unsigned low) { return apart_[(low - kXPointer) / 2]; }
 
-    AVRLEAK_INLINE void forget(unsigned either_register) { known_[either_register / 2] = kUnknown; }
+    AVRLEAK_INLINE void forget(size_t either_register) { known_[either_register / 2] = kUnknown; }
     AVRLEAK_INLINE void forget_all() { known_.fill(kUnknown); }
     AVRLEAK_INLINE void copy(unsigned to, unsigned from) {
         (*this)[to] = std::max((*this)[from], kUnknown);

@@ -14,7 +14,7 @@ using SignedVector [[gnu::vector_size(kVectorBytes)]] = int8_t;
 using WideVector [[gnu::vector_size(kVectorBytes)]] = uint16_t;
 using SignedWideVector [[gnu::vector_size(kVectorBytes)]] = int16_t;
 
-struct Lanes {
+struct alignas(kLanes) Lanes {  // one line of the cache
     Vector part[kVectors];
 
     static AVRLEAK_INLINE Lanes constant(uint8_t value) {
