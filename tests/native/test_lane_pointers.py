@@ -154,6 +154,19 @@ def test_lanes_that_save_more_cycles_than_a_byte_holds(arm):
     assert max(scalar) - min(scalar) > 255
 
 
+@pytest.mark.parametrize("register", [30, 31])
+def test_a_store_to_the_address_of_a_pointer_in_use_moves_it(register):
+    mcu = find_mcu("atmega328p")
+    start = window_start(mcu)  # 0x100 further on is memory that no input fills
+    moved = (start + 1 & 0xFF) if register == 30 else (start >> 8) + 1
+    words = [ldi(30, start & 0xFF), ldi(31, start >> 8), LOAD_AT_Z | 17 << 4, ldi(16, moved)]
+    words += [STORE | 16 << 4, register, LOAD_AT_Z | 25 << 4, *programs.revealing_tail()[-2:], RET]
+    core, rng = core_for(mcu, words), random.Random(register)
+    states = stacked([random_state(rng, mcu, False) for _ in range(64)])
+    scalar, lanes = (core.measure(states, engine) for engine in ("scalar", "fastest"))
+    assert (lanes.cycles.tolist(), lanes.in_lockstep) == (scalar.cycles.tolist(), 64)
+
+
 def test_a_short_pointer_keeps_its_high_byte_for_flash():
     """Where data space has 256 bytes `ld` leaves r31 out, but `lpm` does not."""
     mcu = find_mcu("attiny2313")
