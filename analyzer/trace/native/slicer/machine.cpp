@@ -26,6 +26,7 @@ class TapingMachine : public taping::TapedRun<uint8_t> {
     void run() {
         for (const Phase &phase : job_.phases) {
             phase_ = &phase;
+            access_ = program_.memory.access_in(phase).data();
             sp_ = phase.sp;
             open_calls_ = {};
             enter(*this, program_, phase);
@@ -68,7 +69,8 @@ class TapingMachine : public taping::TapedRun<uint8_t> {
                 noted(TermOp::ProductHigh, product >> 8, signs, a, b)};
     }
 
-    Loaded<Byte> load_at(const Instruction &in, uint16_t address, uint64_t cycles) {
+    AVRLEAK_INLINE Loaded<Byte> load_at(const Instruction &in, uint16_t address, uint64_t cycles) {
+        if (access(address) == Access::Ram) return {cells_[address + program_.memory.ram_bias]};
         return load_from(*this, program_, in, access(address), address, cycles);
     }
     Byte load_io(const Instruction &in, uint16_t address, uint64_t cycles) {
@@ -77,8 +79,8 @@ class TapingMachine : public taping::TapedRun<uint8_t> {
     void store_at(const Instruction &in, uint16_t address, Byte value, uint64_t cycles) {
         store_to(*this, program_, in, access(address), address, value, cycles);
     }
-    Loaded<Byte> load(const Instruction &in, Word<Byte> pointer, uint16_t displacement,
-                      uint64_t cycles) {
+    AVRLEAK_INLINE Loaded<Byte> load(const Instruction &in, Word<Byte> pointer,
+                                     uint16_t displacement, uint64_t cycles) {
         const auto address = uint16_t(value_of({pointer.low, pointer.high, {}}) + displacement);
         const auto [byte, delay] = load_at(in, address, cycles);
         return {looked_up(TermOp::Load, pointer, displacement, byte), delay};
@@ -164,8 +166,8 @@ class TapingMachine : public taping::TapedRun<uint8_t> {
     }
 
   private:
-    static Sum<Byte> sum(TermOp value_op, TermOp carries_op, unsigned total, Byte a, Byte b,
-                         Byte carry) {
+    static AVRLEAK_INLINE Sum<Byte> sum(TermOp value_op, TermOp carries_op, unsigned total, Byte a,
+                                        Byte b, Byte carry) {
         const Byte carries = noted(carries_op, (total ^ a.value ^ b.value) >> 1, 0, a, b, carry);
         return {noted(value_op, total, 0, a, b, carry), carries, spread(carries, 7)};
     }
@@ -179,10 +181,11 @@ class TapingMachine : public taping::TapedRun<uint8_t> {
         return far.low.value | far.high.value << 8 | far.extended.value << 16;
     }
 
-    Access access(uint16_t address) const { return program_.memory.access_in(*phase_)[address]; }
+    Access access(uint16_t address) const { return access_[address]; }
     Byte &at(uint32_t place) { return cells_[program_.memory.cell(place)]; }
 
     const Program &program_;
+    const Access *access_ = nullptr;  // in this phase
     std::vector<Byte> cells_;
     std::array<Byte, 8> flags_{};
     uint16_t sp_ = 0;

@@ -1,6 +1,7 @@
 #include "slicer/tape.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace avrleak {
 namespace {
@@ -12,6 +13,12 @@ constexpr uint8_t kStepsAfterItsGeneration = 64;
 constexpr size_t kMostChoices = 1 << 20;
 
 }  // namespace
+
+// Pages that are never written cost nothing, and growing would hold the tape twice.
+Tape::Tape() {
+    nodes_.reserve(kMostNodes + kGeneration);
+    nodes_.resize(2);
+}
 
 uint32_t Tape::variable(uint32_t offset, uint8_t value) {
     nodes_.push_back({.op = TermOp::Variable, .value = value, .arguments = {offset}});
@@ -67,7 +74,9 @@ size_t Tape::collect(uint32_t root, const std::vector<bool> &among,
 
 Slice Tape::slice(size_t choice, std::string_view free, size_t most_lines) const {
     const uint32_t root = choices.at(choice).term;
-    std::vector<bool> found(nodes_.size()), moves(nodes_.size(), true);
+    const auto so_far = std::span(choices).first(choice + 1);
+    const uint32_t end = std::ranges::max(so_far, {}, &Choice::term).term + 1;
+    std::vector<bool> found(end), moves(end, true);
     collect(root, moves, found);
     // What `moves` follows a free input byte of this choice. All else keeps its value.
     std::vector<bool> steers(free.size());
@@ -77,14 +86,14 @@ Slice Tape::slice(size_t choice, std::string_view free, size_t most_lines) const
             steers.at(node.arguments[0]) = free.at(node.arguments[0]) != 0;
         }
     }
-    for (uint32_t term = 0; term < nodes_.size(); ++term) {
+    for (uint32_t term = 0; term < end; ++term) {
         const auto &[a, b, c] = nodes_[term].arguments;
         const TermOp op = nodes_[term].op;
         moves[term] = op == TermOp::Variable
                           ? bool(steers.at(a))
                           : op != TermOp::Constant && (moves[a] || moves[b] || moves[c]);
     }
-    found.assign(nodes_.size(), false);
+    found.assign(end, false);
     size_t lines = collect(root, moves, found);
     if (!moves[root] || lines > most_lines) return {};
     // The nearest choices matter most, and the run will show whether the others still hold.
@@ -95,12 +104,12 @@ Slice Tape::slice(size_t choice, std::string_view free, size_t most_lines) const
         lines += collect(term, moves, found) + 1;
         if (lines <= most_lines) kept.push_back(term);
     }
-    found.assign(nodes_.size(), false);
+    found.assign(end, false);
     for (const uint32_t term : kept) collect(term, moves, found);
 
     Slice slice;
     std::unordered_map<uint32_t, uint32_t> line_of;
-    for (uint32_t term = 0; term < nodes_.size(); ++term) {
+    for (uint32_t term = 0; term < end; ++term) {
         if (!found[term]) continue;
         const Node &node = nodes_[term];
         Term line{TermOp::Constant, {}, node.value};

@@ -27,7 +27,7 @@ class Tape {
   public:
     static constexpr uint32_t kNone = 0, kLost = 1;  // terms of a constant, and of too long a story
 
-    Tape() : nodes_(2) {}
+    Tape();
 
     uint32_t variable(uint32_t offset, uint8_t value);
     uint32_t constant(uint32_t value);

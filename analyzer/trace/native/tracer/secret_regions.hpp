@@ -35,7 +35,8 @@ class SecretRegions {
         for (; !empty() && innermost().reached(pc, depth); regions_.pop_back()) {
             const Region &region = regions_.back();
             for (unsigned n = 0; n < region.registers.size(); ++n) {
-                if (cells[n].value != region.registers[n].value) cells[n].secret = kAll;
+                // Without a branch, which no processor could predict.
+                cells[n].secret |= kAll * Number(cells[n].value != region.registers[n].value);
             }
             for (; writes_.size() > region.first_write; writes_.pop_back()) {
                 const auto [cell, old] = writes_.back();

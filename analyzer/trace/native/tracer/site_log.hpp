@@ -9,10 +9,14 @@ class SiteLog {
   public:
     // Null if the log is full.
     SecretSite *note(uint32_t pc, uint32_t node, uint32_t outcome) {
-        if (sites_.size() == kMostSites && !sites_.contains({pc, node})) return nullptr;
-        SecretSite &site = sites_[{pc, node}];
-        site.pc = pc;
-        site.node = node;
+        SecretSite *&recent = recent_[(pc + kSpacing * node) % recent_.size()];
+        if (recent == nullptr || recent->pc != pc || recent->node != node) {
+            if (sites_.size() == kMostSites && !sites_.contains({pc, node})) return nullptr;
+            recent = &sites_[{pc, node}];
+            recent->pc = pc;
+            recent->node = node;
+        }
+        SecretSite &site = *recent;
         site.outcomes = mixed(site.outcomes, outcome);
         if (site.count++ < kLongestList) site.first_outcomes.push_back(outcome);
         return &site;
@@ -42,7 +46,7 @@ class SiteLog {
     }
 
   private:
-    static constexpr size_t kMostSites = 1 << 14, kLongestList = 1024;
+    static constexpr size_t kMostSites = 1 << 14, kLongestList = 1024, kSpacing = 37;
 
     struct Timer {
         SecretSite *site;
@@ -51,6 +55,7 @@ class SiteLog {
     };
 
     std::map<std::pair<uint32_t, uint32_t>, SecretSite> sites_;
+    std::array<SecretSite *, 256> recent_{};  // a loop comes to the same few again and again
     std::vector<Timer> timers_;
 };
 
