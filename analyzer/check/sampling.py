@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -41,7 +42,11 @@ class Sampler:
         self.secrets = self.core.job.inputs.fields(Kind.SECRET)
         self.publics = self.core.job.inputs.fields(Kind.PUBLIC)
         self._seed = options.seed % (1 << 64)
-        self._generator = np.random.default_rng([self._seed, samples.runs])
+        self._runs_at_start = samples.runs
+
+    @cached_property
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng([self._seed, self._runs_at_start])
 
     @property
     def affordable_runs(self) -> int:
@@ -54,8 +59,12 @@ class Sampler:
     def probe_rows(self) -> Rows:
         """One batch: the base, boundary secrets, each secret random alone, and all random."""
         inputs, generator = self.core.job.inputs, np.random.default_rng(self._seed)
-        edges = islice(classes.boundaries(self.base, self.secrets, inputs.fields()), 400)
-        rows = classes.stacked(list(dict.fromkeys([self.base, *edges]))[: BATCH // 2])
+        distinct = {self.base: None}
+        for edge in islice(classes.boundaries(self.base, self.secrets, inputs.fields()), 400):
+            distinct[edge] = None
+            if len(distinct) == BATCH // 2:
+                break
+        rows = classes.stacked(list(distinct))
         two = classes.repeated(self.base, 2)
         alone = [classes.randomised(two, [field], generator) for field in self.secrets[:6]]
         every = classes.randomised(classes.repeated(self.base, BATCH), self.secrets, generator)
@@ -187,19 +196,23 @@ class Sampler:
         samples = self.samples
         disclosed = int(timings.disclosed[0]) if samples.disclosed is None else samples.disclosed
         alike = np.flatnonzero(timings.disclosed == disclosed)
-        counts, firsts = np.unique(timings.cycles[alike], return_index=True)
+        counts, firsts, runs = np.unique(
+            timings.cycles[alike], return_index=True, return_counts=True
+        )
+        histogram = Counter(samples.histogram)
+        histogram.update(dict(zip(counts.tolist(), runs.tolist(), strict=True)))
         exemplars = dict(samples.exemplars)
         for index in [*range(len(counts))[:_MOST_EXEMPLARS], *range(len(counts))[-1:]]:
             exemplars.setdefault(int(counts[index]), rows[alike[firsts[index]]].tobytes())
         for count in sorted(exemplars)[_MOST_EXEMPLARS:-1]:
             del exemplars[count]
-        candidates = [*reversed(alike[-BATCH:]), *range(min(BATCH, len(timings.cycles)))]
+        candidates = [*alike[-BATCH:][::-1].tolist(), *range(min(BATCH, len(timings.cycles)))]
         other = next((i for i in candidates if rows[i].tobytes() != self.base), candidates[0])
         extremes = len(exemplars) > 1 and (exemplars[min(exemplars)], exemplars[max(exemplars)])
         self.samples = replace(
             samples,
             disclosed=disclosed,
-            histogram=Counter(samples.histogram) + Counter(_counts(timings.cycles[alike])),
+            histogram=histogram,
             exemplars=exemplars,
             differing=extremes or samples.differing,
             other=samples.other or (rows[other].tobytes(), int(timings.cycles[other])),

@@ -17,7 +17,7 @@ def repeated(base: bytes, count: int) -> Rows:
 
 
 def stacked(inputs: Sequence[bytes]) -> Rows:
-    return np.array([np.frombuffer(row, dtype=np.uint8) for row in inputs])
+    return np.frombuffer(bytearray().join(inputs), dtype=np.uint8).reshape(len(inputs), -1)
 
 
 def _put(rows: Rows, field: Field, steps: NDArray[np.uint64]) -> None:
