@@ -27,9 +27,11 @@ quick: ready
 	$(AVRLEAK) check $(SUITES) --profile quick --expect --baseline baselines/builtin.json \
 		--out build/report
 
-# It also tries again for a compiler that could not be had before.
+# It also tries again for a compiler that could not be had before. Downloads leave the processor
+# idle, so the libraries get their bytecode meanwhile.
 setup: packages .venv/.installed
-	$(AVRLEAK) compilers install --keep-going prebuilt
+	$(BIN)/python -m compileall -qq .venv/lib & trap wait EXIT; \
+		$(AVRLEAK) compilers install --keep-going prebuilt
 	@touch .venv/.compilers
 
 ready: packages .venv/.installed .venv/.compilers
@@ -42,7 +44,7 @@ lint-packages:
 
 .venv/.installed: pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,cluster]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev,cluster]'
 	$(BIN)/python -m compileall -q analyzer
 	@touch $@
 
