@@ -21,7 +21,6 @@ from ..matrix import listed, sketches
 from ..spec.flags import level_of
 from ..spec.inputs import flag_code, load_code
 from ..spec.model import Code
-from ..spec.sketches import sketches_of
 from ..spec.sources import absolute, find_sources, merge_code
 from ..spec.suite import VERSION
 from ..toolchain.model import ARM
@@ -116,7 +115,7 @@ def _code_lines(inputs: Sequence[str], code: Code, survey: Survey, folder: Path)
     sources = [relative(Path(text)) for text in inputs]
     cflags = list(code.cflags)
     include = [relative(path) for path in code.include]
-    if survey.failures and not sketches_of(code):
+    if survey.failures and not code.main_tabs:
         # Name the good files one by one, with the flags that their folder or list gave them.
         found = [source for text in inputs for source in find_sources(text, Path.cwd())]
         good = [source for source in found if source.path not in survey.failures]

@@ -90,7 +90,6 @@ STRX_FORMS = frozenset({0x1A, 0x25, 0x26, 0x27, 0x28})
 FORM_SDATA, _FORM_IMPLICIT_CONST = 0x0D, 0x21
 _TYPE_UNIT, _SPLIT_UNITS = 2, (4, 5)
 _REMEMBERED_UNITS = 64
-_FUNCTION = Tag.FUNCTION  # an enum's member is slow to look up
 _LEB_FORMS = frozenset({0x0D, 0x0F, 0x15, 0x1A, 0x1B, 0x22, 0x23, 0x1F01, 0x1F02})
 _BLOCK_FORMS = {0x0A: 1, 0x03: 2, 0x04: 4, 0x09: 0, 0x18: 0}  # bytes of the length; 0 for LEB128
 _FORM_SIZES = {
@@ -203,7 +202,7 @@ class UnitTree:
             if above:
                 parent = self.parents[entry.offset] = above[-1]
                 self.children[parent.offset].append(entry)
-                if parent.tag == _FUNCTION or parent.offset in self.in_functions:
+                if parent.tag == Tag.FUNCTION or parent.offset in self.in_functions:
                     self.in_functions.add(entry.offset)
             above.append(entry)
 

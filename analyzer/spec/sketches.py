@@ -15,10 +15,6 @@ def is_tab(path: Path) -> bool:
     return path.suffix.lower() in SKETCH_SUFFIXES
 
 
-def sketches_of(code: Code) -> list[Path]:
-    return list(code.main_tabs)
-
-
 def is_for_arduino(code: Code) -> bool:
     return bool(code.board or code.main_tabs)
 
@@ -70,7 +66,7 @@ def entries(folder: Path) -> list[Path]:
 
 
 def require_one_sketch(code: Code) -> None:
-    if len(sketches := sketches_of(code)) > 1:
+    if len(sketches := code.main_tabs) > 1:
         raise AvrleakError(f"{sketches[0]} and {sketches[1]} are two sketches; check one at a time")
 
 

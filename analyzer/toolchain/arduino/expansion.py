@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...spec.model import Code, Source
-from ...spec.sketches import is_tab, sketches_of, sources_beside, sources_in, tabs_of
+from ...spec.sketches import is_tab, sources_beside, sources_in, tabs_of
 from ...store import Store
 from ..archives import archive_of
 from ..flags import Language, language_of, uses_lto
@@ -46,7 +46,7 @@ class Arduino:
         self._board = board = find_board(request.code.board, request.mcu)
         self._recipes = Recipes(board, request.compiler)
         self._installed = find_libraries(request.code, board)
-        self._tabs = [tab for sketch in sketches_of(request.code) for tab in tabs_of(sketch)]
+        self._tabs = [tab for sketch in request.code.main_tabs for tab in tabs_of(sketch)]
         self._own = self._own_sources()
         self._core = sources_in(board.core, at_any_depth=True)
         self._variant = sources_in(board.variant, at_any_depth=True) if board.variant else []
@@ -95,7 +95,7 @@ class Arduino:
 
     def _own_sources(self) -> list[Source]:
         code = self._request.code
-        beside = {path: Source(path) for s in sketches_of(code) for path in sources_beside(s)}
+        beside = {path: Source(path) for s in code.main_tabs for path in sources_beside(s)}
         given = {source.path: source for source in code.sources if not is_tab(source.path)}
         return [
             replace(source, flags=(*self._recipes.source(source.path).flags, *source.flags))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...spec.model import HEADER_SUFFIXES, Code
-from ...spec.sketches import entries, sketches_of, sources_in
+from ...spec.sketches import entries, sources_in
 from .boards import Board
 from .installs import bundled_library_folders, users_library_folders
 from .properties import Properties, read_properties
@@ -46,7 +46,7 @@ class Library:
 
 def library_folders(code: Code, board: Board) -> list[Path]:
     """Each is a library or holds some. Of two that fit equally, the earlier one is taken."""
-    own = [sketch.parent for sketch in sketches_of(code)]
+    own = [sketch.parent for sketch in code.main_tabs]
     own = own or [source.path.parent for source in code.sources]
     cores = [platform.folder / "libraries" for platform in (board.platform, board.core_platform)]
     folders = (
